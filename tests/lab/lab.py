@@ -1,12 +1,10 @@
 """The lab: hosts, the networks between them, and an operator's machine, with no way out."""
 
 import json
-import sys
 import uuid
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from pathlib import Path
 from typing import Literal, Self
 
 from tests.lab.cgroup import Cgroup
@@ -47,7 +45,7 @@ class Lab:
             self.switch = self.namespace("switch")
             self.operator = self.namespace("operator")
             self.lan = self.network("lan", LAN)
-            self.lan.connect(self.operator, OPERATOR_ADDRESS)
+            self.operator_nic = self.lan.connect(self.operator, OPERATOR_ADDRESS)
             self.files = FileServer(self.operator, OPERATOR_ADDRESS, self.dir / "www")
             cleanup.callback(self.files.close)
             self.releases = ReleaseMirror(self.files)
@@ -63,7 +61,7 @@ class Lab:
         home = self.dir / "homes" / name
         home.mkdir(parents=True, exist_ok=True)
         env = {
-            "PATH": f"{Path(sys.executable).parent}:{BIN}:{SYSTEM_PATH}",
+            "PATH": f"{BIN}:{SYSTEM_PATH}",
             "HOME": str(home),
             "LANG": "C.UTF-8",
             "CHECKPOINT_DISABLE": "1",
