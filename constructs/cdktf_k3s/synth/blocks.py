@@ -1,0 +1,87 @@
+"""Terraform blocks for which there is no prebuilt binding."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+
+from cdktf import (
+    TerraformDataSource,
+    TerraformElement,
+    TerraformLocal,
+    TerraformProvider,
+    TerraformResource,
+    TerraformStack,
+)
+
+from cdktf_k3s.synth.expressions import Expr, escape
+from constructs import Construct
+
+Dependency = TerraformResource | TerraformDataSource
+
+
+def address(block: Dependency) -> str:
+    prefix = "data." if isinstance(block, TerraformDataSource) else ""
+    return f"{prefix}{block.terraform_resource_type}.{block.friendly_unique_id}"
+
+
+def attribute(block: Dependency, path: str) -> Expr:
+    return Expr(f"{address(block)}.{path}")
+
+
+def configure(
+    block: TerraformElement | TerraformStack, arguments: Mapping[str, object], depends_on: Iterable[Dependency] = ()
+) -> None:
+    """Sets a block's arguments, escaped. One that is None is left out."""
+    for name, value in arguments.items():
+        if value is not None:
+            block.add_override(name, escape(value))
+    if addresses := [address(dependency) for dependency in depends_on]:
+        block.add_override("depends_on", addresses)
+
+
+class Block(TerraformResource):
+    def __init__(
+        self,
+        scope: Construct,
+        id: str,
+        type: str,
+        arguments: Mapping[str, object],
+        depends_on: Iterable[Dependency] = (),
+    ) -> None:
+        super().__init__(scope, id, terraform_resource_type=type)
+        configure(self, arguments, depends_on)
+
+
+class DataBlock(TerraformDataSource):
+    def __init__(
+        self,
+        scope: Construct,
+        id: str,
+        type: str,
+        arguments: Mapping[str, object],
+        depends_on: Iterable[Dependency] = (),
+    ) -> None:
+        super().__init__(scope, id, terraform_resource_type=type)
+        configure(self, arguments, depends_on)
+
+
+class ProviderBlock(TerraformProvider):
+    """Always has an alias, so that it cannot clash with a provider that the user adds."""
+
+    def __init__(
+        self, scope: Construct, id: str, *, source: str, version: str, alias: str, arguments: Mapping[str, object]
+    ) -> None:
+        name = source.rpartition("/")[2]
+        super().__init__(
+            scope,
+            id,
+            terraform_resource_type=name,
+            terraform_provider_source=source,
+            terraform_generator_metadata={"provider_name": name, "provider_version_constraint": version},  # type: ignore[arg-type]
+        )
+        self.reference = f"{name}.{alias}"
+        configure(self, {"alias": alias, **arguments})
+
+
+def local(scope: Construct, id: str, value: object) -> Expr:
+    return Expr(f"local.{TerraformLocal(scope, id, escape(value)).friendly_unique_id}")
