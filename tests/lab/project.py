@@ -133,7 +133,8 @@ class Project:
         log = self._new_log()
         if self.engine == "cdktf":
             self._write_config()
-            return self._job(["cdktf", *cdktf, "--skip-provider-lock", "--no-color"], log)
+            # Otherwise the CLI redraws a spinner into the log.
+            return self._job(["cdktf", *cdktf, "--skip-provider-lock", "--no-color"], log, CONTINUOUS_INTEGRATION="1")
         if (job := self._synth(log)).wait(check=False).returncode:
             return job
         if (job := self._terraform(["init"], log)).wait(check=False).returncode:
