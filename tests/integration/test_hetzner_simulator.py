@@ -60,8 +60,6 @@ def configuration(server_type, admin):
             "protocol": "tcp",
             "listen_port": 6443,
             "destination_port": 6443,
-            "proxyprotocol": False,
-            "health_check": {"protocol": "tcp", "port": 6443, "interval": 5, "timeout": 3, "retries": 2},
         },
         "load_balancer_target": {
             "load_balancer_id": balancer,

@@ -12,6 +12,13 @@ from tests.tools import REFERENCE
 _ID_OR_NAME = ("image", "server_type", "load_balancer_type", "location", "ssh_keys")
 # Not in the description, but sent by hcloud-go whenever it waits for actions.
 _UNDESCRIBED_PARAMETERS = {"/actions": {"sort", "page", "per_page"}}
+# Required by the description, but left out by Hetzner's provider when they are not set.
+_IMPLIED_FIELDS: dict[str, Json] = {
+    "/load_balancers/{id}/actions/add_service": {
+        "proxyprotocol": False,
+        "health_check": {"protocol": "tcp", "port": 1, "interval": 15, "timeout": 10, "retries": 3},
+    }
+}
 
 
 @cache
@@ -35,7 +42,7 @@ class Contract:
         problems = [f"unknown parameter {name}" for name in query if name not in known]
         if "requestBody" in operation:
             body = {key: _as_text(value) if key in _ID_OR_NAME else value for key, value in body.items()}
-            problems += self._problems("request", operation["requestBody"], body)
+            problems += self._problems("request", operation["requestBody"], _IMPLIED_FIELDS.get(template, {}) | body)
         return problems
 
     def reply_problems(self, method: str, template: str, status: int, body: Json | None) -> list[str]:
