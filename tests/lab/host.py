@@ -114,7 +114,9 @@ class Host:
         mtu: int | None = None,
         mac: str | None = None,
     ) -> Nic:
-        nic = network.nic(address, name, mtu, mac)
+        return self.add_nic(network.nic(address, name, mtu, mac))
+
+    def add_nic(self, nic: Nic) -> Nic:
         with self._power:
             self.nics.append(nic)
             if self._boot:

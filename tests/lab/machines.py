@@ -14,6 +14,11 @@ class OwnMachines:
     k3s: dict[str, Any]
 
 
+def lab_access(lab: Lab) -> dict[str, Any]:
+    """What every `k3s` section needs in the lab: its SSH key and its release mirror."""
+    return {"ssh_private_keys": [{"name": "lab", "data": {"file": str(lab.key)}}], "release_url": lab.releases.url}
+
+
 def machine(host: Host, **config: Any) -> dict[str, Any]:
     """An entry of `server_machines`, or of a group in `agent_machine_groups`."""
     return {"name": host.name, "ssh": {"address": host.address}, "config": config}
@@ -26,8 +31,7 @@ def own_machines(lab: Lab, servers: int = 3, agents: int = 0, bare: bool = False
     lab.boot(*server_hosts, *agent_hosts)
     k3s = {
         "api_server": {"virtual_ip": VIRTUAL_IP, "virtual_router_id": 51},
-        "ssh_private_keys": [{"name": "lab", "data": {"file": str(lab.key)}}],
-        "release_url": lab.releases.url,
+        **lab_access(lab),
         "server_machines": {host.name: machine(host, cluster_init=host is server_hosts[0]) for host in server_hosts},
         "agent_machine_groups": {"work": {host.name: machine(host) for host in agent_hosts}} if agents else {},
     }
