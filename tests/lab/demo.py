@@ -36,8 +36,9 @@ def main() -> None:
     with ExitStack() as stack:
         lab = stack.enter_context(Lab())
         cloud = stack.enter_context(HetznerLab(lab)) if on_hetzner else None
+        add_ons = addons.publish(lab)
         machines = _hetzner(lab, cloud) if cloud else {"k3s": own_machines(lab, SERVERS, AGENTS).k3s}
-        config = {"name": "demo", **machines, **addons.publish(lab)}
+        config = {"name": "demo", **machines, **add_ons}
         project = Project(lab, config, {**addons.ENV, **(cloud.env if cloud else {})}, engine="cdktf", echo=True)
 
         _heading("cdktf deploy")

@@ -42,6 +42,7 @@ class Lab:
             self.key = self.dir / "key"
             self.public_key = make_key(self.key)
             self.hosts: dict[str, Host] = {}
+            self.host_files: dict[str, str | bytes] = {}  # for every host made from now on
             self.switch = self.namespace("switch")
             self.operator = self.namespace("operator")
             self.lan = self.network("lan", LAN)
@@ -96,6 +97,7 @@ class Lab:
             "/etc/hosts": f"127.0.0.1 localhost\n127.0.1.1 {name}\n",
             "/home/core/.ssh/authorized_keys": f"{self.public_key}\n",
             **_cloud_init_files(name, user_data, root_keys, seed),
+            **self.host_files,
             **(files or {}),
         }
         layers = self._image.bare if bare else self._image.full
