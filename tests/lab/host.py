@@ -114,9 +114,7 @@ class Host:
         mtu: int | None = None,
         mac: str | None = None,
     ) -> Nic:
-        return self.add_nic(network.nic(address, name, mtu, mac))
-
-    def add_nic(self, nic: Nic) -> Nic:
+        nic = network.nic(address, name, mtu, mac)
         with self._power:
             self.nics.append(nic)
             if self._boot:
