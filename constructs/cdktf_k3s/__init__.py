@@ -6,7 +6,20 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from cdktf_k3s.spec.backups import S3 as S3
+    from cdktf_k3s.spec.backups import Backups as Backups
+    from cdktf_k3s.spec.control_plane import DrainOptions as DrainOptions
+    from cdktf_k3s.spec.control_plane import SshPrivateKey as SshPrivateKey
+    from cdktf_k3s.spec.control_plane import Tokens as Tokens
     from cdktf_k3s.spec.errors import ConfigError as ConfigError
+    from cdktf_k3s.spec.k3s_config import AllNodesConfig as AllNodesConfig
+    from cdktf_k3s.spec.k3s_config import ServerNodesConfig as ServerNodesConfig
+    from cdktf_k3s.spec.own_machines import AgentConfig as AgentConfig
+    from cdktf_k3s.spec.own_machines import AgentMachine as AgentMachine
+    from cdktf_k3s.spec.own_machines import ApiServer as ApiServer
+    from cdktf_k3s.spec.own_machines import ServerConfig as ServerConfig
+    from cdktf_k3s.spec.own_machines import ServerMachine as ServerMachine
+    from cdktf_k3s.spec.own_machines import Ssh as Ssh
     from cdktf_k3s.spec.secret import Secret as Secret
     from cdktf_k3s.synth.control_plane import K3sControlPlane as K3sControlPlane
 
@@ -14,6 +27,19 @@ if TYPE_CHECKING:
 _HOMES = {
     "ConfigError": "spec.errors",
     "Secret": "spec.secret",
+    "Backups": "spec.backups",
+    "S3": "spec.backups",
+    "DrainOptions": "spec.control_plane",
+    "SshPrivateKey": "spec.control_plane",
+    "Tokens": "spec.control_plane",
+    "AllNodesConfig": "spec.k3s_config",
+    "ServerNodesConfig": "spec.k3s_config",
+    "AgentConfig": "spec.own_machines",
+    "AgentMachine": "spec.own_machines",
+    "ApiServer": "spec.own_machines",
+    "ServerConfig": "spec.own_machines",
+    "ServerMachine": "spec.own_machines",
+    "Ssh": "spec.own_machines",
     "K3sControlPlane": "synth.control_plane",
 }
 __all__ = sorted(_HOMES)

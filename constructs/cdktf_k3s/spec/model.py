@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from difflib import get_close_matches
+from functools import cache
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
@@ -13,6 +14,7 @@ from pydantic_core import ErrorDetails, InitErrorDetails, PydanticCustomError
 
 from cdktf_k3s.spec.errors import ConfigError, Location, Problem
 from cdktf_k3s.spec.secret import FROM_TERRAFORM
+from cdktf_k3s.spec.tokens import WHOLE_COLLECTION, is_collection_token, is_terraform_object, is_token
 
 _SHAPES = {"model_type": "a mapping", "dict_type": "a mapping", "list_type": "a list", "tuple_type": "a list"}
 
@@ -55,26 +57,35 @@ class Model(BaseModel):
     def _drop_nulls_and_mark_unknown_keys(cls, given: object) -> object:
         if not isinstance(given, Mapping):
             return given
-        known = {field.alias or name for name, field in cls.model_fields.items()}
+        known = _keys(cls)
         return {
-            key: value if key in known else _UnknownKey(_hint(str(key), sorted(known)))
+            key: value if key in known else _UnknownKey(hint(str(key), [name for name in known if known[name]]))
             for key, value in given.items()
             if value is not None or key not in known
         }
 
     @model_validator(mode="after")
     def _refuse_conflicts(self) -> Self:
-        details = [
-            InitErrorDetails(
-                type=PydanticCustomError("rule", "{message}", {"message": problem.message}),
-                loc=problem.path,
-                input=None,
-            )
-            for problem in self.conflicts()
-        ]
-        if details:
-            raise ValidationError.from_exception_data(type(self).__name__, details)
+        refuse(self.conflicts())
         return self
+
+
+@cache
+def _keys(model: type[Model]) -> dict[str, bool]:
+    """Each key, and whether it is one for users. Mark the others with `Field(exclude=True)`."""
+    return {field.alias or name: not field.exclude for name, field in model.model_fields.items()}
+
+
+def refuse(problems: Iterable[Problem]) -> None:
+    """Fails a validator with all of the problems, if there are any. Their paths start at the validated value."""
+    details = [
+        InitErrorDetails(
+            type=PydanticCustomError("rule", "{message}", {"message": problem.message}), loc=problem.path, input=None
+        )
+        for problem in problems
+    ]
+    if details:
+        raise ValidationError.from_exception_data("input", details)
 
 
 def leaves(value: object, path: Location = ()) -> Iterator[tuple[Location, object]]:
@@ -100,7 +111,9 @@ def fields_of(model: Model) -> dict[str, object]:
     }
 
 
-def _hint(key: str, known: list[str]) -> str:
+def hint(key: str, known: Iterable[str]) -> str:
+    """What to say about a key that is not among the known ones."""
+    known = sorted(known)
     close = get_close_matches(key, known, n=1)
     return f"did you mean {close[0]!r}?" if close else f"the keys here are {', '.join(known)}"
 
@@ -117,10 +130,14 @@ def _as_config_error() -> Iterator[None]:
 def _problem(details: ErrorDetails) -> Problem:
     path = tuple(part for part in details["loc"] if part != "[key]")
     given = details["input"]
+    if any(map(is_collection_token, path[-1:])):
+        return Problem(path[:-1], WHOLE_COLLECTION)
     if isinstance(given, _UnknownKey):
         return Problem(path, f"unknown key; {given.hint}")
     if details["type"] == "missing":
         return Problem(path, "is required")
     if details["type"] in _SHAPES:
+        if is_token(given) or is_collection_token(given) or is_terraform_object(given):
+            return Problem(path, WHOLE_COLLECTION)
         return Problem(path, f"must be {_SHAPES[details['type']]}; got a value of type {type(given).__name__}")
     return Problem(path, details["msg"].removeprefix("Value error, "))

@@ -39,6 +39,9 @@ def bad_value(value: object, remedy: str) -> PydanticCustomError:
 
 
 class Rule(ABC):
+    shows_value = True
+    """False where a wrong value may hold a credential, as a URL may."""
+
     @property
     @abstractmethod
     def remedy(self) -> str:
@@ -57,7 +60,7 @@ class Rule(ABC):
             deferred.rules = (*getattr(value, "rules", ()), self)
             return deferred
         if not self.holds(value):
-            raise bad_value(value, self.remedy)
+            raise bad_value(value, self.remedy) if self.shows_value else ValueError(self.remedy)
         return value
 
     def __get_pydantic_core_schema__(self, source: Any, handler: GetCoreSchemaHandler) -> core_schema.CoreSchema:
@@ -70,6 +73,7 @@ class Matches(Rule):
 
     pattern: str
     description: str
+    shows_value: bool = True
 
     @property
     def remedy(self) -> str:

@@ -10,17 +10,24 @@ from typing import Annotated
 from pydantic import AfterValidator, PlainValidator
 
 from cdktf_k3s.spec.rules import bad_value
-from cdktf_k3s.spec.tokens import is_collection_token, is_token
+from cdktf_k3s.spec.tokens import WHOLE_COLLECTION, is_collection_token, is_terraform_object, is_token
 
 _NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]{1,3})?")
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _FLAGS = {"true": True, "1": True, "false": False, "0": False}
 
 
 def to_text(value: object) -> str | float:
     if is_collection_token(value):
-        raise ValueError("a list or map cannot be a Terraform token as a whole; give one token for each item")
-    if isinstance(value, str) or (isinstance(value, int | float) and is_token(value)):
+        raise ValueError(WHOLE_COLLECTION)
+    if isinstance(value, str):
+        if not value.isascii() and _SURROGATE.search(value):
+            raise ValueError("must be text that UTF-8 can hold; give binary data as a secret file")
         return value
+    if isinstance(value, int | float) and is_token(value):
+        return value
+    if is_terraform_object(value):
+        raise ValueError("must be a string or number token, such as a variable's string_value or Token.as_string(...)")
     if isinstance(value, bool):
         return "true" if value else "false"
     if isinstance(value, int):
@@ -45,6 +52,8 @@ def _to_flag(value: object) -> bool:
         return value
     if isinstance(value, str) and value in _FLAGS:
         return _FLAGS[value]
+    if is_token(value) or is_terraform_object(value):
+        raise ValueError("must be true or false, and cannot be a Terraform token")
     raise bad_value(value, "must be true or false")
 
 

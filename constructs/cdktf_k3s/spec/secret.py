@@ -17,6 +17,7 @@ from cdktf_k3s.spec.tokens import is_token
 # The validation context of input that came back from Terraform, where a secret may carry its value.
 FROM_TERRAFORM = {"from_terraform": True}
 _FORMS = 'Secret.env("NAME") or Secret.file(path), in YAML {env: NAME} or {file: path}'
+LITERAL_SECRET = f"a literal secret would be written to cdk.tf.json; use {_FORMS}"
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ class Secret:
             ((source, reference),) = value.items()
             value = Secret(source.removeprefix("$"), reference)
         if not isinstance(value, Secret):
-            raise ValueError(f"a literal secret would be written to cdk.tf.json; use {_FORMS}")
+            raise ValueError(LITERAL_SECRET)
         if value.source == "value":
             if info.context != FROM_TERRAFORM and not is_token(value.reference):
                 raise ValueError(f"must be {_FORMS}")

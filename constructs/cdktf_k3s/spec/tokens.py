@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 import struct
 
+WHOLE_COLLECTION = "a list or map cannot be a Terraform token as a whole; give one token for each item"
+
 TEXT_TOKEN = re.compile(r"\$\{TfToken\[[\w:.-]+\]\}")
 _COLLECTION_TOKEN = re.compile(r"[#&]\{TfToken\[[\w:.-]+\]\}")
 # CDKTF hides a number token in a double whose top bits are fdff.
@@ -21,3 +23,8 @@ def is_token(value: object) -> bool:
 def is_collection_token(value: object) -> bool:
     """True for the placeholder that stands inside a list or map token."""
     return isinstance(value, str) and _COLLECTION_TOKEN.search(value) is not None
+
+
+def is_terraform_object(value: object) -> bool:
+    """True for what CDKTF hands out in place of a string or number, such as a variable or its `value`."""
+    return hasattr(value, "__jsii_ref__")
