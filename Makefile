@@ -23,8 +23,8 @@ lab: ## Build the lab's image too
 	@missing=$$(scripts/lab-packages.sh); [ -z "$$missing" ] || { echo "Missing prerequisite: apt-get install $$missing" >&2; exit 1; }
 	@$(INSTALL) test image
 
-demo: lab ## Deploy a cluster into the lab, with no account; ARGS go to the demo
-	@$(BIN)/python -m tests.lab.demo $(ARGS)
+demo: lab ## Deploy a cluster into the lab, with no account; KEEP=1 leaves it up until Ctrl-C
+	@$(BIN)/python -m tests.lab.demo
 
 # Under CI a lab that cannot run is a failure.
 ifneq ($(LAB_RUNS_HERE)$(filter true,$(CI)),)
@@ -44,7 +44,7 @@ lint: ## Check style, types and the direction of imports
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	$(BIN)/lint-imports --no-logo
 
 lock: ## Update Pipfile.lock from pyproject.toml
 	@$(INSTALL) pipenv

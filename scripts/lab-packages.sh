@@ -4,7 +4,7 @@ set -euo pipefail
 
 PATH=$PATH:/usr/sbin:/sbin
 missing=()
-for pair in git:git ip:iproute2 mmdebstrap:mmdebstrap nft:nftables ssh-keygen:openssh-client; do
+for pair in git:git ip:iproute2 mmdebstrap:mmdebstrap nft:nftables ps:procps ssh-keygen:openssh-client; do
   command -v "${pair%:*}" >/dev/null || missing+=("${pair#*:}")
 done
 [ -e /usr/share/keyrings/debian-archive-keyring.gpg ] || missing+=(debian-archive-keyring)
