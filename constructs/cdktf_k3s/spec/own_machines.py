@@ -132,12 +132,8 @@ class Entry:
     def machine(self) -> Machine:
         ssh = self.given.ssh
         role = "server" if isinstance(self.given, ServerMachine) else "agent"
-        # Not validated again: only the first check may see a secret's value.
-        return Machine.model_construct(
-            **(vars(self.given.config) | vars(ssh) | {"node_name": self.node_name}),
-            id=f"{ssh.address}:{ssh.port}",
-            role=role,
-        )
+        fields = vars(self.given.config) | vars(ssh) | {"node_name": self.node_name}
+        return Machine.parse(fields | {"id": f"{ssh.address}:{ssh.port}", "role": role})
 
 
 def entries(servers: Mapping[str, ServerMachine], groups: Mapping[str, Mapping[str, AgentMachine]]) -> list[Entry]:
