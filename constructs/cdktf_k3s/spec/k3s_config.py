@@ -40,15 +40,15 @@ class ServerNodesConfig(Model):
     secrets_encryption: Flag | None = None
     """Encrypts Kubernetes Secrets in etcd."""
     secrets_encryption_provider: Annotated[Text, OneOf(("aescbc", "secretbox"))] | None = None
-    """`aescbc` or `secretbox`."""
+    """The cipher for that. Default: aescbc."""
     cluster_cidr: Cidrs | None = None
     """The pods' range, or one of each family joined by a comma. Default: 10.42.0.0/16."""
     service_cidr: Cidrs | None = None
     """The Services' range, or one of each family joined by a comma. Default: 10.43.0.0/16."""
     flannel_backend: Annotated[Text, OneOf(("vxlan", "host-gw", "wireguard-native", "none"))] | None = None
-    """`vxlan` (k3s's default), `host-gw`, `wireguard-native`, or `none` to bring your own pod network."""
+    """How pods' traffic travels between nodes; `none` to bring your own pod network. Default: vxlan."""
     egress_selector_mode: Annotated[Text, OneOf(("agent", "cluster", "pod", "disabled"))] | None = None
-    """How the API server reaches nodes and pods: `agent` (k3s's default), `cluster`, `pod` or `disabled`."""
+    """How the API server reaches nodes and pods. Default: agent."""
     default_local_storage_path: Annotated[Text, Matches("/.*", "an absolute path")] | None = None
     """Where the local-path provisioner keeps volumes."""
     disable: list[_Component] | None = None

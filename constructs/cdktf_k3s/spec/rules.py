@@ -11,7 +11,8 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any
 
-from pydantic import GetCoreSchemaHandler
+from pydantic import GetCoreSchemaHandler, GetJsonSchemaHandler
+from pydantic.json_schema import JsonSchemaValue
 from pydantic_core import PydanticCustomError, core_schema
 
 from cdktf_k3s.spec.tokens import is_token
@@ -116,3 +117,6 @@ class OneOf(Rule):
 
     def condition(self, value: str) -> str:
         return f"contains([{', '.join(map(hcl_string, self.choices))}], {value})"
+
+    def __get_pydantic_json_schema__(self, schema: Any, handler: GetJsonSchemaHandler) -> JsonSchemaValue:
+        return {"enum": list(self.choices)}
