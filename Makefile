@@ -36,7 +36,7 @@ test: tools lint
 endif
 
 quick: lint ## Run lint, types, and the unit and snapshot tests
-	@$(INSTALL) terraform
+	@$(INSTALL) deploy terraform
 	$(BIN)/pytest tests/unit tests/snapshot $(ARGS)
 
 lint: ## Check style, types and the direction of imports
