@@ -6,7 +6,7 @@ LAB_RUNS_HERE := $(shell [ "$$(id -u)" = 0 ] && unshare --mount --net true 2>/de
 NO_LAB := The lab needs Linux and root, with the right to make namespaces
 
 .NOTPARALLEL:
-.PHONY: help setup tools lab demo test quick lint lock
+.PHONY: help setup tools lab demo test quick lint docs lock
 
 help: ## List the targets
 	@sed -nE 's/^([a-z]+):.*## (.*)/\1|\2/p' Makefile | awk -F'|' '{ printf "make %-6s %s\n", $$1, $$2 }'
@@ -45,6 +45,10 @@ lint: ## Check style, types and the direction of imports
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
+
+docs: ## Regenerate the reference and the schema of cluster.yaml from the models
+	@$(INSTALL) python
+	$(BIN)/python scripts/generate_docs.py
 
 lock: ## Update Pipfile.lock from pyproject.toml
 	@$(INSTALL) pipenv
