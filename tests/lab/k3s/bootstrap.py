@@ -44,7 +44,7 @@ def to_disk(credentials: Credentials, data: Json, overwrite_newer: bool = False)
 
 
 def load(etcd: Client, password: str) -> Json | None:
-    stored = {pair["key"]: pair["value"] for pair in etcd.call("POST", "/v3/kv/range", ALL_KEYS).get("kvs", [])}
+    stored = _read(etcd)
     if not stored:
         return None
     if _key(password) not in stored:
@@ -57,10 +57,15 @@ def load(etcd: Client, password: str) -> Json | None:
 def store(etcd: Client, password: str, data: Json) -> None:
     nonce = os.urandom(12)
     sealed = nonce + _cipher(password).encrypt(nonce, json.dumps(data).encode(), None)
-    earlier = etcd.call("POST", "/v3/kv/range", ALL_KEYS).get("kvs", [])
-    steps = [{"request_delete_range": {"key": pair["key"]}} for pair in earlier if pair["key"] != _key(password)]
+    steps = [{"request_delete_range": {"key": key}} for key in _read(etcd) if key != _key(password)]
     steps.append({"request_put": {"key": _key(password), "value": base64.b64encode(sealed).decode()}})
     etcd.call("POST", "/v3/kv/txn", {"success": steps})
+
+
+def _read(etcd: Client) -> dict[str, str]:
+    return {
+        pair["key"]: pair["value"] for pair in etcd.call("POST", "/v3/kv/range", ALL_KEYS, timeout=2).get("kvs", [])
+    }
 
 
 def _key(password: str) -> str:

@@ -79,8 +79,6 @@ class Member:
             "election-timeout": 1000,
             "unsafe-no-fsync": True,
             "log-level": "warn",
-            "warning-apply-duration": 5 * NANOSECONDS["s"],
-            "warning-unary-request-duration": 5 * NANOSECONDS["s"],
             **dict(map(_setting, self.options.each("etcd-arg"))),
         }
         write_json(self.folder / "config", config)
@@ -91,10 +89,12 @@ class Member:
     def _run(self) -> None:
         process = lifecycle.spawn([f"{ETCD_BIN}/etcd", "--config-file", self.folder / "config"], subprocess.PIPE)
         # An orderly stop lets a leader hand over.
-        lifecycle.on_stop(lambda: process.wait(1))
+        lifecycle.on_stop(lambda: process.wait(0.4))
         lifecycle.on_stop(process.terminate)
         for line in process.stderr or ():
-            os.write(2, line)
+            # Warnings come by the dozen whenever a peer restarts, and would bury what went wrong.
+            if not line.startswith(b'{"level":"warn"') and not lifecycle.stopping.is_set():
+                os.write(2, line)
             if REMOVED in line:
                 self.tombstone.touch()
                 process.kill()

@@ -81,11 +81,12 @@ def component(name: str, command: Sequence[object], output: int | None = None, e
 
 def retry(attempt: Callable[[], T], waiting_for: str, interval: float = 0.1) -> T:
     """Repeats `attempt` while it raises OSError, and says so every five seconds."""
-    next_report = time.monotonic() + 0.5
+    next_report = None
     while True:
         try:
             return attempt()
         except OSError as error:
+            next_report = next_report or time.monotonic() + 0.4
             if time.monotonic() >= next_report:
                 log.info(f"Waiting {waiting_for}: {error}")
                 next_report = time.monotonic() + 5

@@ -12,6 +12,7 @@ class Membership:
     def __init__(self, etcd: Client) -> None:
         self.etcd = etcd
         self._admitted = threading.Event()
+        self._changing = threading.Lock()
 
     def members(self) -> list[Json]:
         members: list[Json] = self.etcd.call("POST", "/v3/cluster/member/list", {}, timeout=2)["members"]
@@ -24,7 +25,7 @@ class Membership:
         if any(each.get("name", "").rpartition("-")[0] == name.rpartition("-")[0] for each in others):
             raise Refused(409, "duplicate node name found, please use a unique name for this node")
         if others == members:
-            self.etcd.call("POST", "/v3/cluster/member/add", {"peerURLs": [peer_url], "isLearner": True})
+            self._change("add", {"peerURLs": [peer_url], "isLearner": True})
         self._admitted.set()
         return [f"{each.get('name', '')}={each['peerURLs'][0]}" for each in others]
 
@@ -32,7 +33,7 @@ class Membership:
         for member in self.members():
             if member.get("name") == name and urlsplit(member["peerURLs"][0]).hostname == address:
                 log.info(f"Removing name={name} id={member['ID']} address={address} from etcd")
-                self.etcd.call("POST", "/v3/cluster/member/remove", {"ID": member["ID"]})
+                self._change("remove", {"ID": member["ID"]})
 
     def promote_learners(self) -> None:
         while True:
@@ -42,7 +43,12 @@ class Membership:
                 for learner in learners:
                     # A learner has no name until it has started.
                     if "name" in learner:
-                        self.etcd.call("POST", "/v3/cluster/member/promote", {"ID": learner["ID"]})
+                        self._change("promote", {"ID": learner["ID"]})
                         log.info(f"Promoted learner {learner['name']}")
             self._admitted.wait(0.15 if learners else 5)
             self._admitted.clear()
+
+    def _change(self, verb: str, body: Json) -> None:
+        # Raft drops a change that is proposed while another is pending, and etcd then never answers.
+        with self._changing:
+            self.etcd.call("POST", f"/v3/cluster/member/{verb}", body, timeout=1.5)

@@ -122,7 +122,7 @@ def test_pods_from_a_manifest_reach_each_other_and_outlive_k3s(hosts):
     manifest = f"{SERVER_DIR}/manifests/team/pods.yaml"
     s1.write(manifest, yaml.safe_dump_all([pod("a1"), pod("a2")]))
     wait_until(lambda: len(running()) == 2, "both pods", interval=0.5)
-    fetch = f"k3s kubectl exec a2 -- wget -qO- -T5 {running()['a1']['podIP']}"
+    fetch = f"k3s kubectl exec a2 -- timeout 5 wget -qO- {running()['a1']['podIP']}"
     assert s1.run(fetch).stdout == "a1\n"
     s1.run("k3s kubectl exec a2 -- nc -w5 10.43.0.1 443")
 
