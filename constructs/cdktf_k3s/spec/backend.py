@@ -11,7 +11,7 @@ from pydantic import AfterValidator, WithJsonSchema
 from cdktf_k3s.spec.containers import Data
 from cdktf_k3s.spec.errors import Location, Problem
 from cdktf_k3s.spec.model import hint, leaves, refuse
-from cdktf_k3s.spec.secret import Secret
+from cdktf_k3s.spec.secret import PASSWORD_IN_URL, Secret
 
 _KINDS = ("azurerm", "consul", "cos", "gcs", "http", "kubernetes", "local", "oci", "oss", "pg", "remote", "s3")
 _CREDENTIAL = re.compile(
@@ -19,7 +19,7 @@ _CREDENTIAL = re.compile(
     "|(.*_)?(access|secret|private|client|encryption|customer)_key(_pem)?|client_certificate|http_auth"
 )
 _NAMES_OF_KEYS = {"kms_encryption_key"}
-_PASSWORD_INSIDE = re.compile(r"://[^/@:\s]*:[^/@\s]+@|\b(ssl)?password\s*=")
+_PASSWORD_INSIDE = re.compile(rf"{PASSWORD_IN_URL.pattern}|\b(ssl)?password\s*=")
 _FROM_THE_ENVIRONMENT = "leave it out, and export the variable that Terraform's manual names for this backend"
 
 

@@ -16,6 +16,7 @@ _Endpoint = Annotated[
     Matches(
         r"(?:[A-Za-z0-9][-A-Za-z0-9_.]*|\[[0-9a-fA-F:]+\])(?::[0-9]{1,5})?",
         "a host with an optional port, such as fsn1.your-objectstorage.com: no scheme, no path",
+        shows_value=False,
     ),
 ]
 

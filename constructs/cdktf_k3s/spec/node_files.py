@@ -12,7 +12,7 @@ from cdktf_k3s.spec.errors import Problem
 from cdktf_k3s.spec.model import leaves, refuse
 from cdktf_k3s.spec.nodes import DNS_LABEL
 from cdktf_k3s.spec.rules import Matches, OneOf
-from cdktf_k3s.spec.secret import LITERAL_SECRET, Secret, TextOrSecret
+from cdktf_k3s.spec.secret import LITERAL_SECRET, PASSWORD_IN_URL, Secret, TextOrSecret
 
 MAX_FILES = 1000
 MAX_BYTES = 64 * 2**20
@@ -73,7 +73,8 @@ def _no_literal_credentials(registries: dict[str, Any]) -> dict[str, Any]:
     refuse(
         Problem(path, LITERAL_SECRET)
         for path, value in leaves(registries)
-        if path[0] != "mirrors" and str(path[-1]).lower() in _CREDENTIALS and not isinstance(value, Secret | None)
+        if not isinstance(value, Secret | None)
+        and (PASSWORD_IN_URL.search(str(value)) or (path[0] != "mirrors" and str(path[-1]).lower() in _CREDENTIALS))
     )
     return registries
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from os import PathLike, fspath
@@ -18,6 +19,7 @@ from cdktf_k3s.spec.tokens import is_token
 FROM_TERRAFORM = {"from_terraform": True}
 _FORMS = 'Secret.env("NAME") or Secret.file(path), in YAML {env: NAME} or {file: path}'
 LITERAL_SECRET = f"a literal secret would be written to cdk.tf.json; use {_FORMS}"
+PASSWORD_IN_URL = re.compile(r"://[^/@:\s]*:[^/@\s]+@")
 
 
 @dataclass(frozen=True)

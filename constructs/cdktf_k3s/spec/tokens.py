@@ -7,7 +7,8 @@ import struct
 
 WHOLE_COLLECTION = "a list or map cannot be a Terraform token as a whole; give one token for each item"
 
-TEXT_TOKEN = re.compile(r"\$\{TfToken\[[\w:.-]+\]\}")
+# The second form is a number token that was formatted into a string, which CDKTF resolves there too.
+TEXT_TOKEN = re.compile(r"(?:\$\{TfToken\[[\w:.-]+\]\}|-8\.1095[0-9]{1,12}e\+298)")
 _COLLECTION_TOKEN = re.compile(r"[#&]\{TfToken\[[\w:.-]+\]\}")
 # CDKTF hides a number token in a double whose top bits are fdff.
 _FIRST_NUMBER_TOKEN: float = struct.unpack(">d", bytes.fromhex("fdff000000000000"))[0]
@@ -16,7 +17,7 @@ _PAST_NUMBER_TOKENS: float = struct.unpack(">d", bytes.fromhex("fe00000000000000
 
 def is_token(value: object) -> bool:
     if isinstance(value, str):
-        return "${TfToken[" in value and TEXT_TOKEN.search(value) is not None
+        return ("${TfToken[" in value or "e+298" in value) and TEXT_TOKEN.search(value) is not None
     return isinstance(value, int | float) and _FIRST_NUMBER_TOKEN >= value > _PAST_NUMBER_TOKENS
 
 

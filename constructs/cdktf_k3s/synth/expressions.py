@@ -6,9 +6,10 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from cdktf_k3s.spec.tokens import TEXT_TOKEN
+from cdktf_k3s.spec.tokens import TEXT_TOKEN, is_token
 
-_TEMPLATE_SYNTAX = re.compile(rf"(?P<token>{TEXT_TOKEN.pattern})|(?P<dollars>\$+)(?={TEXT_TOKEN.pattern})|[$%]\{{")
+_TEMPLATE_SYNTAX = re.compile(r"[$%](?=\{)")
+_SYNTAX_BESIDE_TOKENS = re.compile(rf"(?P<token>{TEXT_TOKEN.pattern})|[$%](?=[$%]*(?:\{{|{TEXT_TOKEN.pattern}))")
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ def escape(value: object) -> object:
     if isinstance(value, Expr):
         return value.template
     if isinstance(value, str):
-        return _TEMPLATE_SYNTAX.sub(_escape_match, value)
+        return _escape_text(value)
     # CDKTF drops nulls and empty objects, so they travel as expressions.
     if value is None:
         return "${null}"
@@ -41,9 +42,15 @@ def escape(value: object) -> object:
     return float(value) if isinstance(value, float) else value
 
 
-def _escape_match(match: re.Match[str]) -> str:
-    if match["token"]:
-        return match["token"]
-    if match["dollars"]:
-        return f'${{"{match["dollars"]}"}}'  # next to the token's own "${", a dollar would escape it
-    return match[0][0] + match[0]
+def _escape_text(text: str) -> str:
+    if not is_token(text):
+        return _TEMPLATE_SYNTAX.sub(r"\g<0>\g<0>", text)
+    # Doubling would not do: CDKTF takes a token after "$${" to be inside an expression, and strips its braces.
+    return _SYNTAX_BESIDE_TOKENS.sub(_as_interpolation, text)
+
+
+def _as_interpolation(match: re.Match[str]) -> str:
+    if not match["token"]:
+        return f'${{"{match[0]}"}}'
+    # Empty strings set a number token apart from digits and dots next to it, where CDKTF would miss it.
+    return match[0] if match[0].startswith("$") else f'${{""}}{match[0]}${{""}}'
