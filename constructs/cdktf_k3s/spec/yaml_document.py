@@ -29,6 +29,11 @@ _NUMBER_TO_SOME = re.compile(
     r"|0x[0-9a-f_]+|0o[0-7_]+|0b[01_]+|\.inf|\.nan)",
     re.IGNORECASE,
 )
+_HARD_TO_SEE = {
+    rb"^ *\t": "the line is indented with a tab; use spaces",
+    rb"(^ *|:)\xc2\xa0": "the line has a non-breaking space; type an ordinary one",
+    rb"^```": "remove the ``` lines around it",
+}
 _HARMLESS_TAGS = {None, *(f"tag:yaml.org,2002:{name}" for name in ("str", "map", "seq"))}
 
 
@@ -64,17 +69,16 @@ class _Node:
 
 class Document:
     def __init__(self, source: bytes | str) -> None:
+        source = source.encode() if isinstance(source, str) else source
         if len(source) > MAX_BYTES:
             raise Unreadable(1, f"is larger than the limit of {MAX_BYTES // 2**20} MiB")
         try:
             self._root = _Composer(yaml.parse(source, Loader=yaml.CSafeLoader)).only_document()
         except yaml.MarkedYAMLError as error:
-            start = f" {error.context} from line {error.context_mark.line + 1}" if error.context_mark else ""
-            line = error.problem_mark.line + 1 if error.problem_mark else 1
-            raise Unreadable(line, f"is not valid YAML: {error.problem}{start}") from None
+            raise _syntax_error(error, source) from None
         except yaml.reader.ReaderError as error:
-            before = (source.encode() if isinstance(source, str) else source)[: error.position]
-            raise Unreadable(before.count(b"\n") + 1, f"must be saved as UTF-8 text: {error.reason}") from None
+            line = source.count(b"\n", 0, error.position) + 1
+            raise Unreadable(line, f"must be saved as UTF-8 text: {error.reason}") from None
         self.doubts: list[Doubt] = []
         self.data = self._plain(self._root, ())
 
@@ -107,6 +111,17 @@ class Document:
         if _YES_OR_NO.fullmatch(text) or _NUMBER_TO_SOME.fullmatch(text):
             self.doubts.append(Doubt(path, text))
         return text
+
+
+def _syntax_error(error: yaml.MarkedYAMLError, source: bytes) -> Unreadable:
+    """Never quotes the text, which may hold a secret."""
+    line = error.problem_mark.line + 1 if error.problem_mark else 1
+    for number, text in reversed(list(enumerate(source.splitlines()[:line], 1))[-2:]):
+        for pattern, remedy in _HARD_TO_SEE.items():
+            if re.search(pattern, text):
+                return Unreadable(number, f"is not valid YAML: {remedy}")
+    start = f" {error.context} from line {error.context_mark.line + 1}" if error.context_mark else ""
+    return Unreadable(line, f"is not valid YAML: {error.problem}{start}")
 
 
 class _Composer:
