@@ -18,6 +18,7 @@ from .options import Options
 
 REMOVED = b"the member has been permanently removed from the cluster"
 LINGER_SECONDS = 10
+CATCHING_UP = "https://127.0.0.1:2379"
 NANOSECONDS = {"ms": 10**6, "s": 10**9, "m": 60 * 10**9, "h": 3600 * 10**9}
 
 
@@ -81,13 +82,33 @@ class Member:
             "log-level": "warn",
             **dict(map(_setting, self.options.each("etcd-arg"))),
         }
+        if peers:
+            self._catch_up(config)
         write_json(self.folder / "config", config)
         lifecycle.background(self._run)
         ca = credentials.certificate("etcd/server-ca").read_text()
         return Client("https://127.0.0.1:2382", trusting(ca, credentials.certificate("etcd/client")))
 
+    def _spawn(self, output: int) -> subprocess.Popen[bytes]:
+        return lifecycle.spawn([f"{ETCD_BIN}/etcd", "--config-file", self.folder / "config"], output)
+
+    def _catch_up(self, config: dict[str, object]) -> None:
+        """A first run that only fetches the data.
+
+        The leader's snapshot often swallows a newcomer's announcement of itself, and etcd waits 7 s to repeat it.
+        """
+        write_json(self.folder / "config", config | {"advertise-client-urls": CATCHING_UP})
+        process = self._spawn(subprocess.DEVNULL)
+        health = Client("http://127.0.0.1:2381")
+        lifecycle.retry(
+            lambda: process.poll() is not None or health.read("/readyz/linearizable_read", timeout=0.5),
+            "for etcd to catch up",
+        )
+        process.kill()
+        process.wait()
+
     def _run(self) -> None:
-        process = lifecycle.spawn([f"{ETCD_BIN}/etcd", "--config-file", self.folder / "config"], subprocess.PIPE)
+        process = self._spawn(subprocess.PIPE)
         # An orderly stop lets a leader hand over.
         lifecycle.on_stop(lambda: process.wait(0.4))
         lifecycle.on_stop(process.terminate)

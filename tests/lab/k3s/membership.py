@@ -5,6 +5,7 @@ from contextlib import suppress
 from urllib.parse import urlsplit
 
 from . import log
+from .etcd import CATCHING_UP
 from .https import Client, Json, Refused
 
 
@@ -41,8 +42,7 @@ class Membership:
             with suppress(OSError):
                 learners = [member for member in self.members() if member.get("isLearner")]
                 for learner in learners:
-                    # A learner has no name until it has started.
-                    if "name" in learner:
+                    if learner.get("clientURLs", [CATCHING_UP]) != [CATCHING_UP]:
                         self._change("promote", {"ID": learner["ID"]})
                         log.info(f"Promoted learner {learner['name']}")
             self._admitted.wait(0.15 if learners else 5)

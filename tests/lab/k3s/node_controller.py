@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from . import kube, node_passwords
 from .etcd import Member
-from .https import Client, Json
+from .https import Client, Json, Refused
 from .membership import Membership
 
 ROLES = {"node-role.kubernetes.io/control-plane": "true", "node-role.kubernetes.io/etcd": "true"}
@@ -48,8 +48,8 @@ class NodeController:
         if REMOVED_NAME in annotations:
             wanted |= {REMOVED_NAME: None, REMOVE: "false"}
         if not (wanted.items() <= annotations.items() and ROLES.items() <= metadata["labels"].items()):
-            finalizers = sorted({*metadata.get("finalizers", []), FINALIZER})
-            self._update(node, {"labels": ROLES, "annotations": wanted, "finalizers": finalizers})
+            changes = {"metadata": {"labels": ROLES, "annotations": wanted, "finalizers": [FINALIZER]}}
+            node |= self.api.call("PATCH", f"{kube.NODES}/{metadata['name']}", changes, "strategic-merge-patch+json")
 
     def _remove_member(self, node: Json) -> None:
         metadata = node["metadata"]
@@ -79,7 +79,11 @@ class NodeController:
             self._update(node, {"labels": labels}, {"providerID": provider, "taints": remaining})
 
     def _update(self, node: Json, metadata: Json, spec: Json | None = None) -> None:
-        """Fails if the Node changed since it was read: every server runs this controller."""
+        """Every server runs this controller. If the Node changed since it was read, its event is on the way."""
         unchanged = {"resourceVersion": node["metadata"]["resourceVersion"]}
         changes = {"metadata": metadata | unchanged, "spec": spec or {}}
-        node |= kube.patch(self.api, f"{kube.NODES}/{node['metadata']['name']}", changes)
+        try:
+            node |= kube.patch(self.api, f"{kube.NODES}/{node['metadata']['name']}", changes)
+        except Refused as refusal:
+            if refusal.status not in (404, 409):
+                raise

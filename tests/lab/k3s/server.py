@@ -119,8 +119,6 @@ def _reconcile_bootstrap_data(
     password = credentials.server_password()
 
     def reconcile() -> dict[str, str]:
-        # A request that reaches the gateway before etcd serves it may never be answered.
-        Client("http://127.0.0.1:2381").read("/readyz", timeout=0.5)
         stored = bootstrap.load(membership.etcd, password)
         if not any(each["peerURLs"] == [member.peer_url] for each in membership.members()):
             raise OSError(f"this server is a not a member of the etcd cluster, expect: {member.name}={member.peer_url}")

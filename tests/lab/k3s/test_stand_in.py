@@ -194,6 +194,7 @@ def test_changing_tokens_without_the_datastore_is_fatal(hosts):
     start(s2, "server", changed)
     assert s2.read(f"{SERVER_DIR}/agent-token").endswith("::node:another\n")
     s2.run(f"k3s etcd-snapshot save --etcd-server {LOCAL} --name kept --snapshot-compress")
+    s2.run(f"touch --date='+1 minute' {SERVER_DIR}/cred/passwd")  # k3s allows for three seconds of clock skew
     refuses(s2, "server", changed, "cred/passwd newer than datastore")
 
 
