@@ -6,10 +6,12 @@ import json
 import os
 import shutil
 import subprocess
+from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
 from cdktf_k3s.runtime.errors import DeployError
+from cdktf_k3s.spec.handover import MEMORY_NAME
 
 
 def terraform_binary() -> str:
@@ -26,16 +28,18 @@ def resources() -> list[dict[str, Any]]:
     return found
 
 
-def attributes(resource_type: str, name: str) -> dict[str, Any]:
-    """The attributes of a resource or data source with one instance; empty if the state has none."""
+def instances(resource_type: str) -> Iterator[dict[str, Any]]:
+    """The attributes of each resource and data source of this type."""
     for resource in resources():
-        if (resource["type"], resource["name"]) == (resource_type, name):
-            for instance in resource["instances"]:
-                if "deposed" not in instance:
-                    return dict(instance["attributes"])
-    return {}
+        if resource["type"] == resource_type:
+            yield from (instance["attributes"] for instance in resource["instances"] if "deposed" not in instance)
+
+
+def memories() -> dict[str, dict[str, Any]]:
+    documents = ((attributes.get("input") or {}).get("value") for attributes in instances("terraform_data"))
+    return {each[MEMORY_NAME]: each for each in documents if isinstance(each, dict) and MEMORY_NAME in each}
 
 
 def recall(name: str) -> dict[str, Any]:
-    """The document of the memory with this Terraform name; empty before its first apply."""
-    return dict((attributes("terraform_data", name).get("input") or {}).get("value") or {})
+    """The document of the memory with this name; empty before its first apply."""
+    return memories().get(name, {})

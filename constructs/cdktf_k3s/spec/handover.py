@@ -8,3 +8,12 @@ INPUT_VARIABLE = "CDKTF_K3S_INPUT_"
 # In a document, {BLOB: digest} stands for a file in BLOB_FOLDER, and {PASSED: index} for a secret that is a token.
 BLOB = "$blob"
 PASSED = "$passed"
+MEMORY_NAME = "$memory"
+
+# On own machines HAProxy has the usual port.
+API_PORT = 6443
+API_PORT_BEHIND_HAPROXY = 8443
+
+# Set by `cdktf-k3s restore` for the deploy that it runs.
+RESTORE_VARIABLE = "CDKTF_K3S_RESTORE"
+RESTORE_OVER_RUNNING_VARIABLE = "CDKTF_K3S_RESTORE_OVER_RUNNING"

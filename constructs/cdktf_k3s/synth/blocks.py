@@ -12,9 +12,9 @@ from cdktf import (
     TerraformResource,
     TerraformStack,
 )
+from constructs import Construct
 
 from cdktf_k3s.synth.expressions import Expr, escape
-from constructs import Construct
 
 Dependency = TerraformResource | TerraformDataSource
 
@@ -77,7 +77,7 @@ class ProviderBlock(TerraformProvider):
             id,
             terraform_resource_type=name,
             terraform_provider_source=source,
-            terraform_generator_metadata={"provider_name": name, "provider_version_constraint": version},  # type: ignore[arg-type]
+            terraform_generator_metadata={"provider_name": name, "provider_version_constraint": version},
         )
         self.reference = f"{name}.{alias}"
         configure(self, {"alias": alias, **arguments})

@@ -9,15 +9,15 @@ import unicodedata
 from collections.abc import Iterable, Mapping
 
 from cdktf_cdktf_provider_null.resource import Resource as NullResource
+from constructs import Construct
 
-from cdktf_k3s.spec.handover import BLOB, INPUT_VARIABLE, LAUNCHER, PASSED
+from cdktf_k3s.spec.handover import BLOB, INPUT_VARIABLE, LAUNCHER, MEMORY_NAME, PASSED
 from cdktf_k3s.spec.model import Model, fields_of
 from cdktf_k3s.spec.secret import Secret
 from cdktf_k3s.spec.tokens import is_token
 from cdktf_k3s.synth.blocks import Block, DataBlock, Dependency, attribute, configure, local
 from cdktf_k3s.synth.expressions import Expr
 from cdktf_k3s.synth.workspace import Workspace
-from constructs import Construct
 
 _LONGEST_INLINE_TEXT = 4096
 _VARIABLE_SIZE = 100_000  # Linux allows 128 KiB in one environment variable
@@ -99,6 +99,11 @@ def step(
     return resource
 
 
+def name_of(scope: Construct, id: str) -> str:
+    """The name by which `runtime.state.recall` finds the memory with this id, before or after it is made."""
+    return f"{scope.node.path.partition('/')[2]}/{id}"
+
+
 def memory(
     scope: Construct,
     id: str,
@@ -112,7 +117,7 @@ def memory(
 
     The command `on_destroy` receives it on destroy, or when `count` drops; not when the block leaves the stack.
     """
-    arguments = {"count": count, "input": storable(scope, document)}
+    arguments = {"count": count, "input": storable(scope, {**document, MEMORY_NAME: name_of(scope, id)})}
     if on_destroy:
         run = _local_exec(on_destroy, "{document = self.input, passed = []}")
         arguments["provisioner"] = [{"local-exec": {"when": "destroy", **run}}]

@@ -1,0 +1,1 @@
+"""The reconciler: observe (facts, view), compare (assess), decide (guards, quorum, decide), act (steps, actions)."""

@@ -1,0 +1,95 @@
+"""The step that Terraform runs: look, decide, take the first wave of steps, and look again until none is left."""
+
+from __future__ import annotations
+
+import os
+import secrets
+from collections import Counter
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from cdktf_k3s.runtime import layout
+from cdktf_k3s.runtime.cluster.actions import Actions
+from cdktf_k3s.runtime.cluster.endpoint import write_kubeconfig
+from cdktf_k3s.runtime.cluster.order import Order
+from cdktf_k3s.runtime.cluster.restore import restore
+from cdktf_k3s.runtime.cluster.run import Run, start_run
+from cdktf_k3s.runtime.cluster.steps import Plan, Step
+from cdktf_k3s.runtime.cluster.unit_files import host_port
+from cdktf_k3s.runtime.errors import DeployError
+from cdktf_k3s.runtime.progress import notice, report
+from cdktf_k3s.runtime.waiting import together
+from cdktf_k3s.spec.handover import API_PORT, RESTORE_VARIABLE
+
+# A step may be needed again once others have run. A third time means that it has no effect.
+_MOST_REPEATS = 2
+
+
+async def converge(document: Mapping[str, Any]) -> None:
+    order = Order.read(document)
+    async with start_run(order, lock=True) as run:
+        actions = Actions(run)
+        if backup := os.environ.get(RESTORE_VARIABLE):
+            await restore(run, actions, Path(backup))
+        plan = run.plan()
+        present = [machine for machine in order.machines.values() if machine.id in run.fleet.sessions]
+        await together(order.platform.prepare(machine, run.fleet.sessions[machine.id]) for machine in present)
+        await _follow(run, actions, plan)
+
+        await together(
+            [
+                *(actions.await_node(machine, ready=True) for machine in actions.newcomers),
+                *(_tidy(run, machine.id) for machine in present),
+                _stamp(run, [machine.id for machine in present]),
+                _await_virtual_ip(run),
+            ]
+        )
+        server = await write_kubeconfig(document["kubeconfig"], run.fleet)
+        await order.platform.release(list(order.machines.values()), order.former)
+        report("cluster", f"{len(present)} machines run k3s {run.seen.version}; the API is at {server}")
+        report("cluster", f"export KUBECONFIG={Path(document['kubeconfig']).resolve()}")
+
+
+async def _follow(run: Run, actions: Actions, plan: Plan) -> None:
+    taken: Counter[Step] = Counter()
+    told: set[str] = set()
+
+    async def take(step: Step) -> None:
+        taken[step] += 1
+        if taken[step] > _MOST_REPEATS:
+            raise DeployError(f"{step.name}: this was done twice, and is still needed: {step}.")
+        report(step.name, str(step))
+        await actions.perform(step)
+
+    while True:
+        for message in plan.notices:
+            if message not in told:
+                told.add(message)
+                notice(message)
+        if not plan.waves:
+            return
+        if run.lock:
+            run.lock.check()
+        await together(map(take, plan.waves[0]))
+        await run.look_again(step.name for step in plan.waves[0])
+        plan = run.plan()
+
+
+async def _tidy(run: Run, machine_id: str) -> None:
+    version = str(run.seen.version)
+    kept = all(f"/{version}/" in path for path in run.fleet.facts[machine_id].release_files)
+    if run.order.spec.cleanup and not kept:
+        await run.fleet.sessions[machine_id].script("remove_old_releases", version)
+
+
+async def _stamp(run: Run, present: list[str]) -> None:
+    """A machine that was skipped comes back with a stamp unlike the others', which the probe takes for drift."""
+    stamp = secrets.token_hex(8) if len(present) < len(run.order.machines) else ""
+    outdated = [run.fleet.sessions[each] for each in present if run.fleet.facts[each]["stamp"] != stamp]
+    await together(session.script("write_note", layout.STAMP, stdin=stamp.encode()) for session in outdated)
+
+
+async def _await_virtual_ip(run: Run) -> None:
+    if virtual_ip := run.order.roster.virtual_ip:
+        await run.fleet.api().session.script("await_virtual_ip", host_port(virtual_ip, API_PORT))

@@ -1,0 +1,225 @@
+"""From a situation to ordered steps, or to a refusal. Pure: it reads nothing and changes nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from math import ceil
+
+from cdktf_k3s.runtime.cluster import guards
+from cdktf_k3s.runtime.cluster.membership import membership
+from cdktf_k3s.runtime.cluster.situation import Cluster, Host, Situation
+from cdktf_k3s.runtime.cluster.steps import (
+    Found,
+    Join,
+    Label,
+    Plan,
+    Prepare,
+    Remove,
+    Restart,
+    Revive,
+    RotateTokens,
+    Snapshot,
+    Step,
+    Sync,
+    Uncordon,
+)
+from cdktf_k3s.runtime.errors import Refusal
+
+_MOST_JOINS_AT_ONCE = 50  # k3s's own advice
+_MOST_DRAINS_AT_ONCE = 8
+
+
+def decide(situation: Situation) -> Plan:
+    """The whole plan is checked before its first step, so a refusal comes with nothing changed."""
+    if reasons := [reason for guard in guards.GUARDS for reason in guard(situation)]:
+        raise Refusal("\n".join(reasons))
+    prepare: list[Step] = [Prepare(host.name) for host in situation.wanted if host.unprepared]
+    notices = [
+        f"{host.name} cannot be reached. It is skipped, and catches up in the first deploy after it is back."
+        for host in situation.wanted
+        if not host.reachable
+    ]
+    if situation.cluster:
+        planner = _Planner(situation, situation.cluster)
+        waves, notices = planner.waves(), notices + planner.notices
+    elif any(host.installed for host in situation.servers):
+        waves = [_revive(situation)]
+    else:
+        waves = _found(situation)
+    return Plan(tuple(tuple(wave) for wave in (prepare, *waves) if wave), tuple(dict.fromkeys(notices)))
+
+
+def _found(situation: Situation) -> list[list[Step]]:
+    servers = [host for host in situation.wanted if host.role == "server"]
+    first, *others = sorted(servers, key=lambda host: (not host.starts_cluster, host.name))
+    return [
+        [Remove(host.name, host.id) for host in situation.hosts if host.installed],
+        [Found(first.name)],
+        *_batches([Join(host.name) for host in others], 1),
+        [Join(host.name) for host in situation.wanted if host.role == "agent"],
+    ]
+
+
+def _revive(situation: Situation) -> list[Step]:
+    installed = [host for host in situation.servers if host.installed]
+    missing = [host for host in situation.servers if host.wanted and not host.reachable]
+    if len(missing) >= len(installed):
+        raise Refusal(
+            f"etcd has no quorum, and {guards.names(missing)} cannot be reached. Bring the servers back. "
+            "If they are lost for good, replace them and run `cdktf-k3s restore BACKUP`."
+        )
+    # No snapshot can be taken now, so no version changes.
+    return [
+        Revive(host.name, host.id, rewrite=host.wanted and host.ours and host.version in (None, situation.version))
+        for host in [host for host in installed if not host.healthy] or installed[:1]
+    ]
+
+
+def _batches(steps: list[Step], size: int) -> list[list[Step]]:
+    return [steps[start : start + size] for start in range(0, len(steps), size)]
+
+
+class _Planner:
+    """Plans for a cluster that is up, keeping track of the quorum as each step will leave it."""
+
+    def __init__(self, situation: Situation, cluster: Cluster) -> None:
+        self._situation = situation
+        self._nodes = cluster.nodes
+        found = membership(situation, cluster)
+        self._quorum = found.quorum
+        self._staying = sorted(found.staying, key=lambda host: host.name)
+        self._joining = found.joining
+        self._leaving = {removal.name: removal for removal in found.leaving}
+        self._restarts = {host.name: step for host in self._staying if (step := self._restart_for(host))}
+        self._waves: list[list[Step]] = []
+        self._snapshot_taken = situation.snapshot_taken
+        self.notices: list[str] = []
+
+    def waves(self) -> list[list[Step]]:
+        quorum = self._quorum
+        servers = [host for host in self._staying if host.role == "server"]
+        agents = [host for host in self._staying if host.role == "agent"]
+        rotating = self._situation.tokens_differ
+        outdated = {host.name for host in self._situation.servers if self._is_outdated(host)}
+
+        self._waves.append(
+            [
+                Uncordon(name)
+                for name, node in self._nodes.items()
+                if node.cordoned_by_us and name not in self._restarts and name not in self._leaving
+            ]
+        )
+        # Repairs come first, since each makes the later steps safer.
+        self._remove(name for name in self._leaving if name in quorum.learners)
+        self._restart_servers(host for host in servers if not host.serving)
+        self._remove(name for name in self._leaving if name in quorum.voters - quorum.healthy)
+        # A second server that fails would take the first down with it, so new settings are tried on the first.
+        if len(quorum.voters) == 1 and not rotating:
+            self._restart_servers(servers)
+        # An agent must not be newer than a server, nor bring a token that the servers have yet to learn.
+        agents_can_join = not (rotating or outdated or any(host.name in self._restarts for host in servers))
+        self._join_servers()
+        if agents_can_join:
+            self._join_agents()
+        if rotating:
+            self._snapshot()
+            self._waves.append([RotateTokens()])
+            for host in self._staying:
+                self._restarts[host.name] = self._restart_for(host, "new tokens") or Restart(host.name, ())
+        self._restart_servers(servers)
+        self._sync()
+        if outdated.isdisjoint(self._leaving):
+            self._join_agents()
+        self._remove(name for name in self._leaving if name in quorum.voters)
+        self._join_agents()
+        self._restart_agents(agents)
+        self._remove(self._leaving)
+        return self._waves
+
+    def _is_outdated(self, host: Host) -> bool:
+        return host.installed and host.version is not None and host.version < self._situation.version
+
+    def _restart_for(self, host: Host, *more: str) -> Restart | None:
+        outdated, node = self._is_outdated(host), self._nodes.get(host.name)
+        reasons = [f"{host.version} to {self._situation.version}"] if outdated else list(host.restart_reasons)
+        if not host.active:
+            reasons.append("it is not running")
+        elif host.role == "server" and not (host.serving and host.name in self._quorum.healthy):
+            reasons.append("it is not healthy")
+        elif node is None and (host.role == "agent" or self._situation.servers_are_nodes):
+            reasons.append("its Node is missing")
+        disruptive = outdated or host.system_upgrade_due or host.resize_due
+        if not (reasons or more or disruptive):
+            return None
+        drain = disruptive and node is not None and len(self._nodes) > 1
+        return Restart(host.name, (*reasons, *more), drain, host.system_upgrade_due, host.resize_due)
+
+    def _snapshot(self) -> None:
+        if not self._snapshot_taken:
+            self._snapshot_taken = True
+            self._waves.append([Snapshot()])
+
+    def _remove(self, names: Iterable[str]) -> None:
+        for name in list(names):
+            removal = self._leaving.pop(name)
+            if removal.member:
+                self._quorum.remove(name)
+                self._snapshot()
+            self._waves.append([removal])
+
+    def _join_servers(self) -> None:
+        for host in self._take_joining("server"):
+            self._remove({host.name} & self._leaving.keys())
+            self._quorum.add(host.name)
+            self._snapshot()
+            self._waves.append([Join(host.name)])
+
+    def _join_agents(self) -> None:
+        agents = self._take_joining("agent")
+        fresh: list[Step] = [Join(host.name) for host in agents if host.name not in self._leaving]
+        batches = _batches(fresh, _MOST_JOINS_AT_ONCE)
+        # Agents do not touch etcd, so the first batch need not wait for the last server.
+        if batches and self._waves[-1] and isinstance(self._waves[-1][0], Join) and len(self._waves[-1]) == 1:
+            self._waves[-1] += batches.pop(0)
+        self._waves += batches
+        for host in agents:
+            if host.name in self._leaving:
+                self._remove([host.name])
+                self._waves.append([Join(host.name)])
+
+    def _take_joining(self, role: str) -> list[Host]:
+        taken = [host for host in self._joining if host.role == role]
+        self._joining = [host for host in self._joining if host.role != role]
+        return taken
+
+    def _restart_servers(self, servers: Iterable[Host]) -> None:
+        quorum = self._quorum
+        for host in sorted(servers, key=lambda host: (host.name not in quorum.learners, host.healthy, host.name)):
+            if step := self._restarts.pop(host.name, None):
+                risks_data = self._is_outdated(host) or step.upgrade_system or step.resize
+                if quorum.has_no_spare and host.serving:
+                    self.notices.append("With fewer than three servers, the API is down while a server restarts.")
+                    risks_data = True
+                quorum.restart(host.name)
+                if risks_data:
+                    self._snapshot()
+                self._waves.append([step])
+
+    def _restart_agents(self, agents: list[Host]) -> None:
+        steps = [self._restarts[host.name] for host in agents if host.name in self._restarts]
+        reboots = any(step.upgrade_system or step.resize for step in steps)
+        size = 1 if reboots else min(ceil(len(agents) / 4), _MOST_DRAINS_AT_ONCE)
+        # The first goes alone, so that a bad setting costs one node.
+        self._waves += [[*steps[:1]], *_batches([*steps[1:]], size or 1)]
+
+    def _sync(self) -> None:
+        """A restart brings a node's files along, so only the others need this."""
+        restarted = {step.name for wave in self._waves for step in wave if isinstance(step, Restart)}
+        hosts = [host for host in self._staying if host.name not in restarted and host.name not in self._restarts]
+        # One balancer at a time, so that the virtual IP always has somewhere to go.
+        self._waves += [[Sync(host.name)] for host in hosts if host.balancer_differs]
+        syncs: list[Step] = [Sync(host.name) for host in hosts if host.files_differ and not host.balancer_differs]
+        relabelled = [
+            host for host in self._staying if host.name in self._nodes and self._nodes[host.name].labels_differ
+        ]
+        self._waves.append([*syncs, *(Label(host.name) for host in relabelled)])

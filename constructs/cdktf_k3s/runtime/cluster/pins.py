@@ -1,0 +1,57 @@
+"""Host keys: pinned at first contact, and changed only when the user says so."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from cdktf_k3s.runtime.cluster.roster import Roster, machines_of
+from cdktf_k3s.runtime.ssh import Unreachable, fetch_host_key
+from cdktf_k3s.runtime.waiting import retry, together
+from cdktf_k3s.spec.control_plane import ControlPlaneSpec
+from cdktf_k3s.spec.durations import duration_seconds
+from cdktf_k3s.spec.machine import Login
+
+_TRUSTED = Path("cdktf-k3s-trusted.json")
+
+
+async def scan(document: Mapping[str, Any]) -> dict[str, str]:
+    """Runs once the machines exist. One that never answers is for the reconciler to refuse: destroy must still work."""
+    spec = ControlPlaneSpec.from_terraform(document["spec"])
+    machines = machines_of(spec, document.get("machines"))
+    logins = [Login.model_construct(**{name: getattr(each, name) for name in Login.model_fields}) for each in machines]
+    known = Roster.loads(document["known"]).host_keys
+    host_keys = {login.id: known[login.id] for login in logins if login.id in known}
+
+    async def pin(login: Login) -> None:
+        with suppress(Unreachable):
+            seconds = duration_seconds(spec.ssh_timeout)
+            host_keys[login.id] = await retry(lambda: fetch_host_key(login), Unreachable, seconds)
+
+    await together([pin(login) for login in logins if login.id not in host_keys])
+    api = spec.api_server
+    roster = Roster(
+        logins=logins, host_keys=host_keys, virtual_ip=api and api.virtual_ip, api_hosts=api.hosts if api else []
+    )
+    return {"roster": roster.dumps()}
+
+
+def _trusted() -> dict[str, list[str]]:
+    """By machine id, the key that was pinned and the one that replaces it."""
+    return dict(json.loads(_TRUSTED.read_text())) if _TRUSTED.exists() else {}
+
+
+async def trust(pinned: Roster, login: Login) -> str:
+    """Accepts the key that the machine shows now, and returns it. The next deploy moves it into the state."""
+    host_key = await fetch_host_key(login)
+    _TRUSTED.write_text(json.dumps(_trusted() | {login.id: [pinned.host_keys.get(login.id, ""), host_key]}))
+    return host_key
+
+
+def with_trusted_keys(roster: Roster) -> Roster:
+    # Only in place of the key that the user saw replaced, so that an old note cannot undo a teammate's newer pin.
+    trusted = {machine: new for machine, (old, new) in _trusted().items() if roster.host_keys.get(machine) == old}
+    return roster.model_copy(update={"host_keys": roster.host_keys | trusted})

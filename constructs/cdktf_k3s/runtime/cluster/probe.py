@@ -1,0 +1,59 @@
+"""Runs in every plan, before any resource: recalls the state, looks for drift and writes the kubeconfig."""
+
+from __future__ import annotations
+
+import os
+import secrets
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from cdktf_k3s.runtime import state
+from cdktf_k3s.runtime.ambient import refuse_overrides
+from cdktf_k3s.runtime.cluster.drift import drift
+from cdktf_k3s.runtime.cluster.endpoint import write_kubeconfig
+from cdktf_k3s.runtime.cluster.fleet import Fleet, read_secrets
+from cdktf_k3s.runtime.cluster.pins import with_trusted_keys
+from cdktf_k3s.runtime.cluster.roster import Roster
+from cdktf_k3s.runtime.errors import DeployError
+from cdktf_k3s.runtime.secret_values import MissingSecret, digest, read_bytes
+from cdktf_k3s.runtime.ssh import load_keys
+from cdktf_k3s.spec.handover import RESTORE_VARIABLE
+
+
+async def probe(document: Mapping[str, Any]) -> dict[str, str]:
+    """Trouble with the machines is never an error here, or no edit could repair it and nothing could be destroyed."""
+    refuse_overrides()
+    memory, applied = state.recall(document["memory"]), state.recall(document["applied"])
+    roster = with_trusted_keys(Roster.loads(memory.get("roster")))
+    salt = memory.get("salt") or secrets.token_hex(16)
+    try:
+        secrets_digest = digest(salt, map(read_bytes, read_secrets(document["secrets"])))
+    except MissingSecret:
+        if not memory:  # before anything is billed
+            raise
+        secrets_digest = memory["secrets"]
+
+    # A key that is a token has no value yet, so the last one serves.
+    keys = read_secrets([*document["keys"], *(key for key in memory.get("keys", []) if "$value" in key)])
+    if not memory:
+        load_keys(keys)
+    async with Fleet(roster, keys) as fleet:
+        await fleet.survey(roster.logins)
+        view = None
+        with suppress(DeployError):
+            view = await fleet.view()
+        findings = [f"{name}: {finding}" for name, finding in drift(fleet, view)]
+        await write_kubeconfig(document["kubeconfig"], fleet)
+    warnings = dict.fromkeys([*findings, *map(str, fleet.failures.values())])
+
+    repair = findings or os.environ.get(RESTORE_VARIABLE)
+    return {
+        "salt": salt,
+        "secrets": secrets_digest,
+        "repair": secrets.token_hex(8) if repair else memory.get("repair", ""),
+        "known": with_trusted_keys(roster.including(Roster.loads(applied.get("roster")))).dumps(),
+        "reachable": "true" if view else "false",
+        "kubeconfig": document["kubeconfig"],
+        "warning": "\n".join(warnings),
+    }

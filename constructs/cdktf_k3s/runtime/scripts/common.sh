@@ -1,0 +1,124 @@
+# Comes before every script, after the variables of layout.py.
+set -euo pipefail
+shopt -s nullglob
+umask 077
+export LC_ALL=C PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
+TLS=$DATA/server/tls
+
+fail() { printf '%s\n' "$*" >&2; exit 1; }
+has() { command -v "$1" >/dev/null; }
+field() { printf '%s\0%s\0' "$1" "$2"; }
+
+# A script goes on when its connection drops, and the next run waits for it.
+alone() {
+  trap '' HUP PIPE
+  exec 8>/run/cdktf-k3s.busy
+  flock -w 900 8 || fail "an earlier run is still at work on this machine"
+}
+
+# api PORT PATH [CURL OPTION...]
+api() {
+  curl -sS --noproxy '*' --cacert "$TLS/server-ca.crt" --cert "$TLS/client-admin.crt" --key "$TLS/client-admin.key" \
+    "${@:3}" "https://127.0.0.1:$1$2"
+}
+
+# etcd PATH [CURL OPTION...]: etcd's JSON gateway
+etcd() {
+  curl -sS --noproxy '*' --cacert "$TLS/etcd/server-ca.crt" --cert "$TLS/etcd/client.crt" --key "$TLS/etcd/client.key" \
+    "${@:2}" "https://127.0.0.1:2382$1"
+}
+
+# owned GROUP [FIND ACTION...]
+owned() {
+  local patterns=OWNED_$1 path present=()
+  for path in ${!patterns}; do [[ ! -e $path ]] || present+=("$path"); done
+  ((${#present[@]} == 0)) || find "${present[@]}" -type f "${@:2}"
+}
+
+digests() { owned "$1" -exec sha256sum --zero {} + | tr '\0' '\n'; }
+
+# Notes that a group's files, as they are now, have taken effect.
+record() {
+  digests "$1" >"$RECORDS/applied.new"
+  mv "$RECORDS/applied.new" "$RECORDS/applied-$1"
+}
+
+# put SOURCE DESTINATION MODE: a reader, or a power cut, sees the old file or the new one.
+put() {
+  install -D -m "$3" -- "$1" "$2.new"
+  sync -- "$2.new"
+  mv -- "$2.new" "$2"
+}
+
+# receive PATH...: takes files from the tar on standard input, and removes the paths.
+receive() {
+  local draft=$RECORDS/incoming mode path
+  rm -rf "$draft"
+  mkdir -p "$draft"
+  tar -xpf - --no-same-owner -C "$draft"
+  # The last entry. Without it, the connection dropped halfway.
+  rm "$draft/complete"
+  # First, so that no later run finds our files on a machine that is not marked as ours.
+  [[ ! -e $draft$IDENTITY ]] || put "$draft$IDENTITY" "$IDENTITY" 600
+  while IFS=' ' read -r -d '' mode path; do
+    put "$draft/$path" "/$path" "$mode"
+  done < <(find "$draft" -type f -printf '%m %P\0')
+  rm -rf "$draft"
+  rm -f -- "$@"
+}
+
+# set_server_token PORT OLD NEW: what `k3s token rotate` sends, without a token among a process's arguments.
+set_server_token() {
+  local old=${2##*::server:} new=${3##*::server:}
+  old=${old//\\/\\\\} new=${new//\\/\\\\}
+  printf '{"newToken":"%s"}' "${new//\"/\\\"}" |
+    curl -fsS --noproxy '*' --max-time 60 --cacert "$TLS/server-ca.crt" -X PUT --data-binary @- \
+      -K <(printf 'user = "server:%s"\n' "${old//\"/\\\"}") "https://127.0.0.1:$1/v1-k3s/token"
+}
+
+# With a cloud's controller manager, an agent tells systemd nothing until that has run, which needs the node first.
+agent_awaits_cloud() {
+  grep -qs 'cloud-provider=external' "$CONFIG" && curl -fs --noproxy '*' --max-time 2 -o /dev/null http://127.0.0.1:10248/healthz
+}
+
+# await_k3s UNIT PORT SECONDS: false once the time is up, or when it keeps crashing.
+await_k3s() {
+  local deadline=$((SECONDS + $3)) state
+  while ((SECONDS < deadline)); do
+    state=$(systemctl show -p NRestarts -p ActiveState "$1")
+    if [[ $state == *ActiveState=active* ]]; then
+      if [[ $1 == "$AGENT_UNIT" ]] || api "$2" /readyz -f --max-time 3 &>/dev/null; then return 0; fi
+    elif [[ $state =~ NRestarts=([0-9]+) ]] && ((BASH_REMATCH[1] >= 3)); then
+      return 1
+    elif [[ $1 == "$AGENT_UNIT" ]] && agent_awaits_cloud; then
+      return 0
+    fi
+    sleep 0.25
+  done
+  return 1
+}
+
+# apt_get ARGUMENT...: waits for the locks, which a first boot or an automatic update may hold.
+apt_get() {
+  local deadline=$((SECONDS + 600)) output
+  until output=$(DEBIAN_FRONTEND=noninteractive NEEDRESTART_SUSPEND=1 apt-get -qq -y -o DPkg::Lock::Timeout=600 \
+    -o Dpkg::Options::=--force-confdef -o Dpkg::Options::=--force-confold "$@" 2>&1 </dev/null); do
+    [[ $output == *"Could not get lock"* ]] && ((SECONDS < deadline)) || fail "$output"
+    sleep 1
+  done
+}
+
+# Stops k3s, the containers that it leaves running on purpose, and the virtual IP.
+stop_everything() {
+  local unit generation doomed=()
+  for unit in "$KEEPALIVED_UNIT" "$HAPROXY_UNIT" "$SERVER_UNIT" "$AGENT_UNIT"; do
+    [[ ! -e $UNITS/$unit ]] || systemctl disable -q --now "$unit"
+  done
+  # A container's processes descend from its shim.
+  generation=$(pgrep -d, -f '^[^ ]*containerd-shim[^ ]* .*-address /run/k3s/containerd/') || true
+  while [[ $generation ]]; do
+    doomed+=(${generation//,/ })
+    generation=$(pgrep -d, -P "$generation") || true
+  done
+  ((${#doomed[@]} == 0)) || kill -KILL "${doomed[@]}" 2>/dev/null || true
+}

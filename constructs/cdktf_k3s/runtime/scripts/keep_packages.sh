@@ -1,0 +1,20 @@
+# keep_packages NAME...: installs those that are missing, and removes those that we installed and that are not named.
+ours=$RECORDS/packages
+(($#)) || [[ -d $ours ]] || exit 0
+alone
+mkdir -p "$ours"
+umask 022
+missing=() dropped=()
+for name; do [[ $(dpkg-query -W -f '${db:Status-Status}' -- "$name" 2>/dev/null) == installed ]] || missing+=("$name"); done
+for record in "$ours"/*; do [[ " $* " == *" ${record##*/} "* ]] || dropped+=("${record##*/}"); done
+
+if ((${#missing[@]})); then
+  (cd "$ours" && touch -- "${missing[@]}")
+  apt_get update
+  apt_get install --no-install-recommends --no-remove -- "${missing[@]}"
+fi
+# Not apt-get remove, which would take along whatever needs them.
+if ((${#dropped[@]})); then
+  DEBIAN_FRONTEND=noninteractive dpkg --remove -- "${dropped[@]}" >&2 </dev/null
+  (cd "$ours" && rm -- "${dropped[@]}")
+fi

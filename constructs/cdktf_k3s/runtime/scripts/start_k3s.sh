@@ -1,0 +1,58 @@
+# start_k3s UNIT PORT SECONDS PATH_TO_REMOVE... < TAR
+# (Re)starts k3s on new files. If it does not come up, it gets its last good files back.
+alone
+unit=$1 port=$2 seconds=$3
+receive "${@:4}"
+rm -f "$LEAVING"
+record live
+
+start() {
+  local release
+  release=$(sed -n 's|^ExecStart=\(.*\)/k3s .*|\1|p' "$UNITS/$unit")
+  ln -sf "$release/k3s" /usr/local/bin/k3s
+  if [[ -e $release/images.tar.zst ]]; then
+    mkdir -p "$DATA/agent/images"
+    ln -sf "$release/images.tar.zst" "$DATA/agent/images/cdktf-k3s.tar.zst"
+  fi
+  if has selinuxenabled && selinuxenabled; then chcon -t container_runtime_exec_t "$release/k3s"; fi
+  [[ ! -e $SYSCTLS ]] || sysctl -q -p "$SYSCTLS"
+  systemctl enable -q "$unit"
+  systemctl stop "$unit"
+  systemctl reset-failed "$unit" 2>/dev/null || true
+  systemctl start --no-block "$unit"
+  await_k3s "$unit" "$port" "$seconds"
+}
+
+# k3s writes a new agent token to cred/passwd but not to the datastore, and then refuses its next start over the
+# difference. So the file is rebuilt from the datastore now, and saved to it afterwards.
+agent_token_changed=
+if [[ -e $AGENT_TOKEN && -e $RECORDS/applied-k3s ]] && ! grep -qxF "$(sha256sum "$AGENT_TOKEN")" "$RECORDS/applied-k3s"; then
+  agent_token_changed=yes
+  rm -f "$DATA/server/cred/passwd"
+fi
+
+since=$(date +%s)
+if start; then
+  [[ ! $agent_token_changed ]] || set_server_token "$port" "$(<"$TOKEN")" "$(<"$TOKEN")"
+  # Tokens are left out: the cluster has moved on from the old ones.
+  owned k3s ! -path "$TOKEN" ! -path "$AGENT_TOKEN" -print0 | tar -cPf "$RECORDS/last-good.new" --null -T -
+  put "$RECORDS/last-good.new" "$RECORDS/last-good.tar" 600
+  rm "$RECORDS/last-good.new"
+  put "$CONFIG" "$RECORDS/last-good-config.yaml" 600
+  record k3s
+  exit
+fi
+
+log=$(journalctl -u "$unit" --since "@$since" -n 40 --no-pager -o cat | cut -c -400)
+outcome="k3s did not come up."
+if [[ -e $RECORDS/last-good.tar && $(digests k3s | sort) != "$(sort "$RECORDS/applied-k3s")" ]]; then
+  owned k3s ! -path "$TOKEN" ! -path "$AGENT_TOKEN" -delete
+  tar -xPpf "$RECORDS/last-good.tar"
+  [[ ! $agent_token_changed ]] || rm -f "$DATA/server/cred/passwd"
+  if start; then
+    outcome="k3s did not come up with the new settings, and runs on its last good ones again."
+  else
+    outcome="k3s came up neither with the new settings nor with its last good ones, which are back in place."
+  fi
+fi
+fail "$outcome Its log:"$'\n'"$log"

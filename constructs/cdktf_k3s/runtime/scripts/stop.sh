@@ -1,0 +1,3 @@
+# stop: leaves all data in place.
+alone
+stop_everything
