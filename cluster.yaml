@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=cluster.schema.json
 #
-# Edit the three places marked EDIT, export HCLOUD_TOKEN, and run `cdktf deploy`.
+# Edit the two places marked EDIT, export HCLOUD_TOKEN, and run `cdktf deploy`.
 # docs/cluster-file.md explains this file, and docs/reference.md lists every key.
 
 # Names the stack, its state and the servers. Choose it before the first deploy.
@@ -37,10 +37,10 @@ k3s:
 # Installed once TAILSCALE_OAUTH_CLIENT_ID and TAILSCALE_OAUTH_CLIENT_SECRET are exported, and skipped until then.
 tailscale:
 
-# EDIT: the repository that Flux follows. Delete the section to go without Flux.
+# Flux's controllers, which follow a repository once you name one. Delete a section to go without it.
 flux:
-  url: https://git.example.com/me/fleet
-  path: clusters/prod
+  # url: ssh://git@git.example.com/me/fleet
+  # path: clusters/prod
 
 # The state is prod.tfstate in this folder. A team needs it in a shared place:
 # backend:

@@ -140,8 +140,8 @@ def _about_sections(written: dict[str, object], keywords: dict[str, dict[str, An
         if key in keywords.get(section, {}):
             yield Problem((section, key), f"{remedy}; remove it")
     for addon in ("tailscale", "flux"):
-        if addon in written and "k3s" not in written and not keywords.get(addon, {}).get("kubeconfig"):
-            yield Problem((addon,), "needs a cluster to run on; add a k3s section, which may be empty")
+        if addon in written and "k3s" not in written:
+            yield Problem((addon,), "needs a cluster to run on; add a k3s section")
 
 
 def _with_doubts(problems: list[Problem], doubts: list[Doubt], specs: dict[str, Model]) -> list[Problem]:

@@ -116,7 +116,9 @@ class Document:
 def _syntax_error(error: yaml.MarkedYAMLError, source: bytes) -> Unreadable:
     """Never quotes the text, which may hold a secret."""
     line = error.problem_mark.line + 1 if error.problem_mark else 1
-    for number, text in reversed(list(enumerate(source.splitlines()[:line], 1))[-2:]):
+    # The parser may only notice at the next line that has a value.
+    filled = [pair for pair in enumerate(source.splitlines()[:line], 1) if pair[1].strip()[:1] not in b"#"]
+    for number, text in reversed(filled[-2:]):
         for pattern, remedy in _HARD_TO_SEE.items():
             if re.search(pattern, text):
                 return Unreadable(number, f"is not valid YAML: {remedy}")

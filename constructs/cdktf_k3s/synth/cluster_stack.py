@@ -60,12 +60,12 @@ class ClusterFileStack(TerraformStack):
         if "k3s" in given:
             with file.locating("k3s"):
                 self.k3s = cdktf_k3s.K3sControlPlane(self, "k3s", cluster=self.cloud, **given["k3s"])
-        if "tailscale" in given:
+        if self.k3s and "tailscale" in given:
             with file.locating("tailscale"):
                 self.tailscale = cdktf_k3s.TailscaleOperator(
                     self, "tailscale", control_plane=self.k3s, **given["tailscale"]
                 )
-        if "flux" in given:
+        if self.k3s and "flux" in given:
             with file.locating("flux"):
                 self.flux = cdktf_k3s.FluxBootstrap(self, "flux", control_plane=self.k3s, **given["flux"])
 
