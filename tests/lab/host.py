@@ -19,7 +19,7 @@ ENV = {"PATH": SYSTEM_PATH, "HOME": "/root", "LANG": "C.UTF-8", "DEBIAN_FRONTEND
 
 
 class Host:
-    """`files` are on every blank disk. Each boot has a fresh network namespace, which `on_boot` hooks may wire."""
+    """`files` are on every blank disk. Each boot has a fresh network namespace."""
 
     def __init__(
         self, name: str, folder: Path, cgroup: Cgroup, layers: tuple[Path, ...], files: Mapping[str, str | bytes]
@@ -27,7 +27,6 @@ class Host:
         self.name = name
         self.files = dict(files)
         self.nics: list[Nic] = []
-        self.on_boot: list[Callable[[Namespace], None]] = []
         self.on_remove: list[Callable[[], object]] = []
         self._folder = folder
         self._disk = folder / "disk"
@@ -60,8 +59,6 @@ class Host:
                 namespace = Namespace(self.name, self._cgroup.child("outside"), ENV)
                 for nic in self.nics:
                     nic.plug(namespace)
-                for hook in self.on_boot:
-                    hook(namespace)
                 self._boot = Boot(self.name, self._disk, self._layers, namespace)
                 threading.Thread(target=self._watch, args=[self._boot], daemon=True).start()
         if wait:

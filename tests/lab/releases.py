@@ -7,6 +7,7 @@ import threading
 from pathlib import Path
 
 from tests.lab.files import FileServer
+from tests.lab.k3s.pack import executable
 
 FOLDER = "k3s"
 
@@ -19,9 +20,6 @@ class ReleaseMirror:
         self._publishing = threading.Lock()
         self.url = f"{files.url}/{FOLDER}"
         files.on_request.append(self._publish_requested)
-
-    def url_at(self, address: str) -> str:
-        return f"{self._files.url_at(address)}/{FOLDER}"
 
     def publish(self, version: str) -> Path:
         """Return the release's folder. A test may spoil or empty it: it is written only once."""
@@ -42,6 +40,4 @@ class ReleaseMirror:
 def _binary(version: str) -> bytes:
     if real := os.environ.get("LAB_K3S_BINARY"):
         return Path(real).read_bytes()
-    from tests.lab.k3s.pack import executable
-
     return executable(version)
