@@ -12,6 +12,15 @@ if TYPE_CHECKING:
     from cdktf_k3s.spec.control_plane import SshPrivateKey as SshPrivateKey
     from cdktf_k3s.spec.control_plane import Tokens as Tokens
     from cdktf_k3s.spec.errors import ConfigError as ConfigError
+    from cdktf_k3s.spec.hetzner.network import FirewallRule as FirewallRule
+    from cdktf_k3s.spec.hetzner.network import PrivateNetwork as PrivateNetwork
+    from cdktf_k3s.spec.hetzner.pools import AgentPool as AgentPool
+    from cdktf_k3s.spec.hetzner.pools import ServerPool as ServerPool
+    from cdktf_k3s.spec.hetzner.services import ApiLoadBalancer as ApiLoadBalancer
+    from cdktf_k3s.spec.hetzner.services import CloudControllerManager as CloudControllerManager
+    from cdktf_k3s.spec.hetzner.services import CsiDriver as CsiDriver
+    from cdktf_k3s.spec.hetzner.services import Ingress as Ingress
+    from cdktf_k3s.spec.hetzner.services import LoadBalancer as LoadBalancer
     from cdktf_k3s.spec.k3s_config import AllNodesConfig as AllNodesConfig
     from cdktf_k3s.spec.k3s_config import ServerNodesConfig as ServerNodesConfig
     from cdktf_k3s.spec.own_machines import AgentConfig as AgentConfig
@@ -22,6 +31,7 @@ if TYPE_CHECKING:
     from cdktf_k3s.spec.own_machines import Ssh as Ssh
     from cdktf_k3s.spec.secret import Secret as Secret
     from cdktf_k3s.synth.control_plane import K3sControlPlane as K3sControlPlane
+    from cdktf_k3s.synth.hetzner.cluster import HetznerCluster as HetznerCluster
 
 # Imported on first use: the constructs start Node, which the runtime and the command must not.
 _HOMES = {
@@ -41,6 +51,16 @@ _HOMES = {
     "ServerMachine": "spec.own_machines",
     "Ssh": "spec.own_machines",
     "K3sControlPlane": "synth.control_plane",
+    "HetznerCluster": "synth.hetzner.cluster",
+    "ServerPool": "spec.hetzner.pools",
+    "AgentPool": "spec.hetzner.pools",
+    "PrivateNetwork": "spec.hetzner.network",
+    "FirewallRule": "spec.hetzner.network",
+    "Ingress": "spec.hetzner.services",
+    "LoadBalancer": "spec.hetzner.services",
+    "ApiLoadBalancer": "spec.hetzner.services",
+    "CloudControllerManager": "spec.hetzner.services",
+    "CsiDriver": "spec.hetzner.services",
 }
 __all__ = sorted(_HOMES)
 

@@ -148,6 +148,10 @@ class Probe(DataBlock):
 
     def warn_with(self, key: str) -> None:
         """Shows the result `key` as a Terraform warning, unless it is empty."""
-        message = Expr(f"nonsensitive(sensitive({self.result(key)}))")
-        check = {"assert": {"condition": Expr(f'{self.result(key)} == ""'), "error_message": message}}
-        configure(self.cdktf_stack, {f"check.{self.friendly_unique_id}_{key}": check})
+        configure(self.cdktf_stack, {f"check.{self.friendly_unique_id}_{key}": {"assert": self.empty(key)}})
+
+    def empty(self, key: str) -> dict[str, Expr]:
+        """A condition that fails with the result `key` as its message, unless that is empty."""
+        # Through a local, or Terraform would print the text twice.
+        holds = local(self, f"no_{key}", Expr(f'{self.result(key)} == ""'))
+        return {"condition": holds, "error_message": Expr(f"nonsensitive(sensitive({self.result(key)}))")}

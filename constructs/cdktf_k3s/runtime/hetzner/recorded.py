@@ -1,0 +1,43 @@
+"""What the Terraform state holds of a HetznerCluster."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from cdktf_k3s.runtime import state
+from cdktf_k3s.runtime.hetzner.api import Json
+from cdktf_k3s.runtime.hetzner.layout import Existing
+
+
+@dataclass(frozen=True)
+class Recorded:
+    addresses: Mapping[str, str]
+    """The Terraform address of each of the construct's resources, by its id in the construct, and the memory's name."""
+
+    def instances(self, part: str) -> list[Json]:
+        address = self.addresses.get(part)
+        found = (each for each in state.resources() if each["mode"] == "managed" and "module" not in each)
+        return next((each["instances"] for each in found if f"{each['type']}.{each['name']}" == address), [])
+
+    def ids(self, part: str) -> set[int]:
+        return {int(instance["attributes"]["id"]) for instance in self.instances(part)}
+
+    def attributes(self, part: str) -> Json:
+        return next((each["attributes"] for each in self.instances(part) if "deposed" not in each), {})
+
+    def memory(self) -> Json:
+        return state.recall(self.addresses["memory"])
+
+    def existing(self, servers: Mapping[int, Json]) -> list[Existing]:
+        groups = {int(each["attributes"]["id"]): each["index_key"] for each in self.instances("placement_groups")}
+        return [
+            Existing(
+                instance["index_key"],
+                server,
+                groups.get((server["placement_group"] or {}).get("id", 0)),
+                doomed="deposed" in instance or instance.get("status") == "tainted",
+            )
+            for instance in self.instances("servers")
+            if (server := servers.get(int(instance["attributes"]["id"])))
+        ]

@@ -1,0 +1,3 @@
+"""What the user asks of HetznerCluster."""
+
+from cdktf_k3s.spec.hetzner.cluster import HetznerSpec as HetznerSpec

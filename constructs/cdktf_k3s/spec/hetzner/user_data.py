@@ -1,0 +1,23 @@
+"""What cloud-init does at a server's first boot. Pods can read it, so it holds no secret."""
+
+from __future__ import annotations
+
+import json
+
+MAX_BYTES = 32 * 1024
+
+
+def cloud_config(keys: object) -> dict[str, object]:
+    return {
+        "ssh_pwauth": False,
+        "disable_root": False,
+        "ssh_authorized_keys": keys,
+        # This part comes after the user's, and must add to their lists.
+        "merge_how": "list(append)+dict(no_replace,recurse_list)+str()",
+    }
+
+
+def size_of_user_data(keys: list[str], cloud_init: str | None) -> int:
+    """An upper bound. Terraform's JSON writes each of <, > and & as six characters."""
+    text = json.dumps([json.dumps(cloud_config(keys)), cloud_init])
+    return len(text) + 6 * sum(map(text.count, "<>&")) + 100
