@@ -85,7 +85,7 @@ class K3sControlPlane(Construct):
             "kubeconfig",
             value=self.kubeconfig_path,
             description="A kubeconfig in the stack's folder. It holds no credential.",
-        )
+        ).override_logical_id(f"{self._reconciler.name}_kubeconfig")
         AddonRegistry.of(self.access)
         if cluster:
             cluster.install_addons(self.access, self.spec)

@@ -11,6 +11,7 @@ from cdktf_k3s.runtime.cluster import node_objects, steps
 from cdktf_k3s.runtime.cluster.assessment import trigger_note
 from cdktf_k3s.runtime.cluster.blueprint import File, Files, bundle, token_files
 from cdktf_k3s.runtime.cluster.draining import drain
+from cdktf_k3s.runtime.cluster.facts import NEVER_FINISHED
 from cdktf_k3s.runtime.cluster.run import Run
 from cdktf_k3s.runtime.cluster.tokens import password
 from cdktf_k3s.runtime.cluster.view import Api
@@ -122,6 +123,7 @@ class Actions:
 
     async def _found(self, machine: Machine) -> None:
         await self._clear_leftovers(machine)
+        await self._session(machine).script("write_note", layout.STAMP, stdin=NEVER_FINISHED.encode())
         try:
             await self.start(machine, founding=True)
         except CommandFailed:

@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 from cdktf_k3s.runtime import layout
 from cdktf_k3s.runtime.cluster import guards, node_objects
 from cdktf_k3s.runtime.cluster.blueprint import Blueprint, Files, Placement, digests, node_ip_of
-from cdktf_k3s.runtime.cluster.facts import Facts
+from cdktf_k3s.runtime.cluster.facts import NEVER_FINISHED, Facts
 from cdktf_k3s.runtime.cluster.fleet import Fleet
 from cdktf_k3s.runtime.cluster.k3s_settings import fixed_flags, k3s_flags
 from cdktf_k3s.runtime.cluster.order import Order
@@ -142,7 +142,7 @@ class Assessment:
             seen |= {
                 "address": facts.identity["node_ip"],
                 "cluster": facts.cluster or "unknown",
-                "ours": facts.identity["owner"] == self._order.owner,
+                "ours": facts.identity["owner"] == self._order.owner or facts["stamp"] == NEVER_FINISHED,
                 "version": facts.version,
                 "active": facts.k3s_active(login.role),
                 "member_name": facts["member_name"] or None,

@@ -148,7 +148,9 @@ class Blueprint:
         if machine.role == "server":
             api = self._spec.api_server
             names = [api.virtual_ip, *api.hosts] if api else []
-            flags["tls-san"] = [name for name in dict.fromkeys([*names, machine.address]) if name]
+            flags["tls-san"] = [
+                name for name in dict.fromkeys([*names, machine.address, *flags.get("tls-san", [])]) if name
+            ]
             flags |= {"advertise-address": node_ip, "https-listen-port": self._api_port}
         self._configs[key] = _yaml(flags)
         return self._configs[key]

@@ -12,6 +12,7 @@ from typing import Any
 from cdktf_k3s.runtime import layout
 from cdktf_k3s.runtime.cluster.actions import Actions
 from cdktf_k3s.runtime.cluster.endpoint import write_kubeconfig
+from cdktf_k3s.runtime.cluster.facts import NEVER_FINISHED, UNFINISHED
 from cdktf_k3s.runtime.cluster.order import Order
 from cdktf_k3s.runtime.cluster.restore import restore
 from cdktf_k3s.runtime.cluster.run import Run, start_run
@@ -35,16 +36,20 @@ async def converge(document: Mapping[str, Any]) -> None:
         plan = run.plan()
         present = [machine for machine in order.machines.values() if machine.id in run.fleet.sessions]
         await together(order.platform.prepare(machine, run.fleet.sessions[machine.id]) for machine in present)
+        if plan.waves:
+            await _stamp(run, [each.id for each in run.fleet.serving()], UNFINISHED, but_not_over=NEVER_FINISHED)
         await _follow(run, actions, plan)
 
         await together(
             [
                 *(actions.await_node(machine, ready=True) for machine in actions.newcomers),
                 *(_tidy(run, machine.id) for machine in present),
-                _stamp(run, [machine.id for machine in present]),
                 _await_virtual_ip(run),
             ]
         )
+        # A machine that was skipped comes back with a stamp unlike the others', which the probe takes for drift.
+        stamp = secrets.token_hex(8) if len(present) < len(order.machines) else ""
+        await _stamp(run, [each.id for each in present], stamp)
         server = await write_kubeconfig(document["kubeconfig"], run.fleet)
         await order.platform.release(list(order.machines.values()), order.former)
         report("cluster", f"{len(present)} machines run k3s {run.seen.version}; the API is at {server}")
@@ -83,11 +88,10 @@ async def _tidy(run: Run, machine_id: str) -> None:
         await run.fleet.sessions[machine_id].script("remove_old_releases", version)
 
 
-async def _stamp(run: Run, present: list[str]) -> None:
-    """A machine that was skipped comes back with a stamp unlike the others', which the probe takes for drift."""
-    stamp = secrets.token_hex(8) if len(present) < len(run.order.machines) else ""
-    outdated = [run.fleet.sessions[each] for each in present if run.fleet.facts[each]["stamp"] != stamp]
-    await together(session.script("write_note", layout.STAMP, stdin=stamp.encode()) for session in outdated)
+async def _stamp(run: Run, machine_ids: list[str], stamp: str, but_not_over: str | None = None) -> None:
+    outdated = [each for each in machine_ids if run.fleet.facts[each]["stamp"] not in (stamp, but_not_over)]
+    sessions = [run.fleet.sessions[each] for each in outdated]
+    await together(session.script("write_note", layout.STAMP, stdin=stamp.encode()) for session in sessions)
 
 
 async def _await_virtual_ip(run: Run) -> None:

@@ -22,6 +22,9 @@ from cdktf_k3s.runtime.ssh import Session
 from cdktf_k3s.spec.machine import Role
 
 RENEW_CERTIFICATES_WITHIN = timedelta(days=90)
+# Stamps that a run leaves on the servers until it has finished. A killed Terraform may have saved nothing of that run.
+UNFINISHED = "unfinished"
+NEVER_FINISHED = "never finished"
 _RELEASE = re.compile(rf"{RELEASES}/([^/\s]+)/k3s")
 
 
