@@ -2,7 +2,8 @@
 
 It reads k3s's configuration, speaks to its peers, and starts real etcd, kube-apiserver, kube-controller-manager,
 kube-scheduler, kube-proxy, containerd and kubelet, with nginx in the place of k3s's own listener. `pack.executable`
-makes the file that hosts download; everything but `pack` and `images` runs on a host, with Debian's Python.
+makes the file that hosts download; `images` and `bucket_server` also serve tests; the rest runs on a host, with
+Debian's Python.
 
 To make k3s hang, run `systemctl kill --signal=STOP k3s`. To get certificates that expire soon, start it once with
 CATTLE_NEW_SIGNED_CERT_EXPIRATION_DAYS in its environment, as with k3s.

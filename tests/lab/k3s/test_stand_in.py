@@ -5,6 +5,7 @@ import json
 import pytest
 import yaml
 
+from tests.lab.k3s.bucket_server import BucketServer
 from tests.lab.k3s.images import BUSYBOX_IMAGE
 from tests.lab.k3s.pack import executable
 from tests.lab.lab import in_parallel
@@ -224,3 +225,18 @@ def test_certificates_near_expiry_are_renewed_at_start(hosts):
     assert spare.run(lasts, check=False).returncode == 1
     spare.run("rm /etc/k3s.env; systemctl restart k3s")
     spare.run(lasts)
+
+
+def test_scheduled_snapshots_reach_s3_and_are_pruned(module_lab, hosts):
+    with module_lab.operator.entered():
+        bucket = BucketServer(module_lab.operator_nic.address, "backups", "key-id")
+    s3 = {"endpoint": bucket.endpoint, "bucket": "backups", "folder": "lab", "access-key": "key-id", "insecure": True}
+    backups = {f"etcd-s3-{name}": value for name, value in s3.items()}
+    backups |= {"etcd-s3": True, "etcd-s3-retention": 1, "etcd-snapshot-schedule-cron": "@every 1s"}
+    start(hosts["spare"], "server", {**COMMON, "token": "rotated", "disable-agent": True, **backups})
+    first = wait_until(lambda: min(bucket.objects.copy(), default=None), "a snapshot", timeout=10)
+    assert first.startswith("lab/etcd-snapshot-spare-")
+    wait_until(lambda: first not in bucket.objects, "the first snapshot to be pruned", timeout=10)
+    assert "s3://backups/lab/" in hosts["spare"].run(f"k3s etcd-snapshot ls --etcd-server {LOCAL}").stdout
+    bucket.shutdown()
+    bucket.server_close()
