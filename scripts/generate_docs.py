@@ -37,7 +37,7 @@ def kind(schema: Schema, linked: list[str]) -> str:
     if "$ref" in schema:
         name = schema["$ref"].rpartition("/")[2]
         if not any(field["description"] for field in SCHEMA["$defs"][name]["properties"].values()):
-            return "map (as in Kubernetes)"
+            return "map (as in the ProxyClass CRD)"
         linked.append(name)
         title = CONSTRUCTS.get(name, name)
         return f"[{title}](#{title.lower()})"
@@ -68,7 +68,7 @@ def tables(model: Schema, unwritten: dict[str, Schema]) -> Iterator[str]:
     """The model's table, and then those of the models that it leads to."""
     title = CONSTRUCTS.get(model["title"], model["title"])
     level = "##" if title in (*CONSTRUCTS.values(), "ClusterFile") else "###"
-    yield f"\n{level} {title}\n\n{model.get('description', '')}\n\n"
+    yield f"\n{level} {title}\n\n" + (f"{model['description']}\n\n" if "description" in model else "")
     yield "| Key | Type | Default | Meaning |\n|---|---|---|---|\n"
     linked: list[str] = []
     for key, field in model["properties"].items():

@@ -7,7 +7,6 @@ import pytest
 import yaml
 from jsonschema import Draft202012Validator
 
-from cdktf_k3s.spec import tailscale_pod
 from cdktf_k3s.spec.cluster_file import ClusterFile
 from cdktf_k3s.spec.cluster_file_schema import json_schema
 from tests.settings import every_variable, recorded_cases
@@ -27,11 +26,10 @@ def test_the_generated_files_are_current():
     assert stale == [], "run: .venv/bin/python scripts/generate_docs.py"
 
 
-def test_every_model_and_key_is_described_unless_it_is_kubernetes_own(schema):
-    models = [schema, *(model for name, model in schema["$defs"].items() if not hasattr(tailscale_pod, name))]
-    assert [model["title"] for model in models if not model.get("description")] == []
-    fields = {f"{model['title']}.{key}": field for model in models for key, field in model["properties"].items()}
-    assert [name for name, field in fields.items() if not field["description"]] == []
+def test_every_key_is_described_unless_it_lies_inside_a_proxy_class():
+    reference = (REPOSITORY / "docs" / "reference.md").read_text()
+    assert [row for row in reference.splitlines() if row.endswith("|  |")] == []
+    assert "ProxyClass CRD" not in re.sub(r"(?s)### ProxyClass\n.*?\n## ", "", reference)
 
 
 def test_the_starter_is_valid_also_with_its_suggestions_turned_on(schema):

@@ -137,9 +137,9 @@ class ControlPlaneSpec(Model):
     start_timeout: Timeout = "5m"
     """How long to wait for k3s to start on a node."""
     selinux_version: _SelinuxVersion = "1.6.1"
-    """The version of the k3s-selinux package."""
+    """The k3s-selinux package for machines with rpm-ostree, such as Fedora CoreOS. It is installed once."""
     haproxy_container_image: _Image = "docker.io/library/haproxy"
-    """The image of HAProxy, which balances the API on your own servers."""
+    """HAProxy's image, for your own servers that have Podman. The others use their distribution's package."""
     haproxy_container_image_tag: _ImageTag = "3.3.0"
     """That image's tag."""
     ansible_navigator_binary: Text | None = None
