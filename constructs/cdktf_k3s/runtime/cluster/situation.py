@@ -62,6 +62,8 @@ class Member:
 class Node:
     managed: bool = True
     ready: bool = True
+    version: str = ""
+    """As its kubelet last reported it."""
     cordoned_by_us: bool = False
     labels_differ: bool = False
     local_volumes: tuple[str, ...] = ()
