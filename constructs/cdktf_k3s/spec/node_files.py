@@ -21,7 +21,7 @@ _LONGEST_NAME = 200
 
 # k3s names a manifest's AddOn after the file, up to its first dot, whichever folder it is in.
 _PACKAGED = {
-    *("ccm", "coredns", "local-storage", "rolebindings", "runtimes", "traefik"),
+    *("ccm", "coredns", "gateway-api-crd", "local-storage", "rolebindings", "runtimes", "traefik"),
     *("aggregated-metrics-reader", "auth-delegator", "auth-reader", "metrics-apiservice"),
     *("metrics-server-deployment", "metrics-server-service", "resource-reader"),
 }
