@@ -8,6 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import asyncssh
+
 from cdktf_k3s.runtime.cluster.roster import Roster, machines_of
 from cdktf_k3s.runtime.ssh import Unreachable, fetch_host_key
 from cdktf_k3s.runtime.waiting import retry, together
@@ -42,6 +44,11 @@ async def scan(document: Mapping[str, Any]) -> dict[str, str]:
 def _trusted() -> dict[str, list[str]]:
     """By machine id, the key that was pinned and the one that replaces it."""
     return dict(json.loads(_TRUSTED.read_text())) if _TRUSTED.exists() else {}
+
+
+def fingerprint(host_key: str) -> str:
+    """As `ssh-keygen -l` shows it."""
+    return asyncssh.import_public_key(host_key).get_fingerprint()
 
 
 async def trust(pinned: Roster, login: Login) -> str:

@@ -1,0 +1,110 @@
+"""Finds the user's app and its stack."""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from cdktf_k3s.cli.programs import hand_over, terraform
+from cdktf_k3s.runtime import state
+from cdktf_k3s.runtime.errors import DeployError, Refusal
+from cdktf_k3s.spec.handover import LAUNCHER, PROJECT_VARIABLE
+
+SETTINGS_FILE = "cdktf.json"
+
+
+def project_folder() -> Path:
+    here = Path.cwd()
+    if folder := next((each for each in (here, *here.parents) if (each / SETTINGS_FILE).is_file()), None):
+        return folder
+    raise Refusal(f"There is no {SETTINGS_FILE} in {here} or above it. Go to your project, or run `cdktf-k3s init`.")
+
+
+@dataclass(frozen=True)
+class Stack:
+    """A stack whose folder is the current one, as the runtime expects."""
+
+    name: str
+    construct: str
+    """The path of the one cluster that the user means, or empty."""
+
+    def init(self) -> None:
+        terraform("init", "-input=false", "-no-color")
+
+    def open_state(self) -> None:
+        try:
+            state.resources()
+        except DeployError:
+            self.init()
+            state.resources()
+
+    def apply(self, *options: str, auto_approve: bool, env: dict[str, str] | None = None) -> int:
+        """Terraform shows its plan and asks."""
+        self.init()
+        return hand_over([state.terraform_binary(), "apply", *options, *["-auto-approve"] * auto_approve], env)
+
+    def one_of(self, paths: list[str], kind: str) -> str:
+        """The construct that the user means, of those of one kind that the stack has."""
+        matching = [path for path in paths if self.construct in ("", path)]
+        if len(matching) == 1:
+            return matching[0]
+        if not paths:
+            raise Refusal(f"The stack {self.name} has no {kind}.")
+        raise _choose([f"{self.name}/{path}" for path in paths])
+
+
+def enter_stack(choice: str | None, *, skip_synth: bool = False) -> Stack:
+    """Synthesizes first: the last synthesis may have been of another CLUSTER_FILE or branch, so of another cluster."""
+    project = project_folder()
+    settings = _read_settings(project / SETTINGS_FILE)
+    output = project / settings.get("output", "cdktf.out")
+    if not skip_synth:
+        _synthesize(project, settings, output)
+    if not (output / "manifest.json").exists():
+        raise Refusal(f"Nothing has been synthesized into {output}. Leave out --skip-synth, and call app.synth().")
+    stacks = json.loads((output / "manifest.json").read_text())["stacks"]
+    folders = {name: output / stack["workingDirectory"] for name, stack in stacks.items()}
+    ours = [name for name, folder in folders.items() if (folder / LAUNCHER).exists()]
+    if not ours:
+        raise Refusal("No stack of this app uses the constructs of cdktf-k3s.")
+    name, _, construct = (choice or ours[0]).partition("/")
+    if name not in ours or (len(ours) > 1 and not choice):
+        raise _choose(ours)
+    if not shutil.which(state.terraform_binary()):
+        raise Refusal("Install Terraform or OpenTofu, or give its path in TERRAFORM_BINARY_NAME.")
+    os.environ[PROJECT_VARIABLE] = str(project)
+    os.chdir(folders[name])
+    return Stack(name, construct)
+
+
+def _choose(choices: list[str]) -> Refusal:
+    return Refusal(f"Say which one you mean: {' or '.join(f'--stack {choice}' for choice in sorted(choices))}.")
+
+
+def _read_settings(path: Path) -> dict[str, Any]:
+    try:
+        settings = json.loads(path.read_bytes())
+    except ValueError as error:
+        raise Refusal(f"{path} is not JSON: {error}.") from None
+    if not isinstance(settings, dict) or not isinstance(settings.get("app"), str):
+        raise Refusal(f'{path} needs the command that runs your app, such as "app": "python main.py".')
+    return settings
+
+
+def _synthesize(project: Path, settings: dict[str, Any], output: Path) -> None:
+    env = {**os.environ, "CDKTF_OUTDIR": str(output), "CDKTF_CONTEXT_JSON": json.dumps(settings.get("context", {}))}
+    # What the app prints must not end up in our own output, which may be JSON.
+    done = subprocess.run(
+        settings["app"], shell=True, cwd=project, env=env, stdin=subprocess.DEVNULL, stdout=sys.stderr, check=False
+    )
+    if done.returncode:
+        raise DeployError(
+            f"`{settings['app']}` failed. Fix that; or, to only look at the cluster of the last synthesis, "
+            "add --skip-synth."
+        )
