@@ -14,6 +14,12 @@ from cdktf_k3s.spec.k3s_flags import AGENT_FLAGS, SAME_ON_ALL_SERVERS
 from cdktf_k3s.spec.machine import Machine
 from cdktf_k3s.spec.secret import Secret
 
+_SERVER_DEFAULTS = {
+    "agent-token-file": AGENT_TOKEN,
+    "secrets-encryption": True,
+    # With k3s's own 5 s, losing etcd's leader stops the API for up to 10 s.
+    "etcd-arg": {"election-timeout": "1500", "heartbeat-interval": "150"},
+}
 # Writing one of these out changes nothing, so it must not count as a change.
 _DEFAULTS = {
     "cluster-cidr": DEFAULT_CLUSTER_CIDR,
@@ -47,7 +53,7 @@ def k3s_flags(spec: ControlPlaneSpec, machine: Machine) -> dict[str, Any]:
     own = {"kubelet_arg": machine.kubelet_arg, **machine.extra_config}
     layers: list[Mapping[str, Any]]
     if machine.role == "server":
-        defaults = {"secrets-encryption": True, "agent-token-file": AGENT_TOKEN, **_backup_flags(spec.backups)}
+        defaults = _SERVER_DEFAULTS | _backup_flags(spec.backups)
         layers = [defaults, vars(spec.all_nodes_config), vars(spec.server_nodes_config), spec.extra_config, own]
     else:
         shared = {flag: value for flag, value in spec.extra_config.items() if flag in AGENT_FLAGS}

@@ -76,10 +76,15 @@ set_server_token() {
       -K <(printf 'user = "server:%s"\n' "${old//\"/\\\"}") "https://127.0.0.1:$1/v1-k3s/token"
 }
 
-# With a cloud's controller manager, an agent tells systemd nothing until that has run, which needs the node first.
-agent_awaits_cloud() {
-  grep -qs 'cloud-provider=external' "$CONFIG" && curl -fs --noproxy '*' --max-time 2 -o /dev/null http://127.0.0.1:10248/healthz
+kubelet_answers() { curl -fs --noproxy '*' --max-time 2 -o /dev/null http://127.0.0.1:10248/healthz; }
+
+# A server tells systemd that it is up before it starts its kubelet, which may have none or answer elsewhere.
+kubelet_is_up() {
+  grep -qsE '^disable-agent: true|healthz' "$CONFIG" "$DATA"/agent/etc/kubelet.conf.d/*-cdktf-k3s.conf || kubelet_answers
 }
+
+# With a cloud's controller manager, an agent tells systemd nothing until that has run, which needs the node first.
+agent_awaits_cloud() { grep -qs 'cloud-provider=external' "$CONFIG" && kubelet_answers; }
 
 # await_k3s UNIT PORT SECONDS: false once the time is up, or when it keeps crashing.
 await_k3s() {
@@ -87,12 +92,11 @@ await_k3s() {
   while ((SECONDS < deadline)); do
     state=$(systemctl show -p NRestarts -p ActiveState "$1")
     if [[ $state == *ActiveState=active* ]]; then
-      if [[ $1 == "$AGENT_UNIT" ]] || api "$2" /readyz -f --max-time 3 &>/dev/null; then return 0; fi
-    elif [[ $state =~ NRestarts=([0-9]+) ]] && ((BASH_REMATCH[1] >= 3)); then
-      return 1
+      if kubelet_is_up && { [[ $1 == "$AGENT_UNIT" ]] || api "$2" /readyz -f --max-time 3 &>/dev/null; }; then return 0; fi
     elif [[ $1 == "$AGENT_UNIT" ]] && agent_awaits_cloud; then
       return 0
     fi
+    if [[ $state =~ NRestarts=([0-9]+) ]] && ((BASH_REMATCH[1] >= 3)); then return 1; fi
     sleep 0.25
   done
   return 1

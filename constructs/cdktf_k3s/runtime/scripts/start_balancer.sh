@@ -13,12 +13,17 @@ if ! openssl verify -CAfile "$TLS/client-ca.crt" -attime $(($(date +%s) + 365 * 
 fi
 
 systemctl enable -q "$HAPROXY_UNIT" "$KEEPALIVED_UNIT"
+action=start
 bring_up() {
-  local group=$1 unit=$2 applied=$RECORDS/applied-$1 action=start
-  if ! grep -qxFs "$(sha256sum "$UNITS/$unit")" "$applied"; then
+  local group=$1 unit=$2 applied=$RECORDS/applied-$1
+  if [[ $action == restart ]]; then
+    action=start # Keepalived has just followed HAProxy, and hangs if it is stopped while it starts
+  elif ! grep -qxFs "$(sha256sum "$UNITS/$unit")" "$applied"; then
     action=restart
   elif [[ $(digests "$group") != "$(<"$applied")" ]]; then
     action=reload-or-restart
+  else
+    action=start
   fi
   systemctl $action "$unit" || fail "$(journalctl -u "$unit" -n 20 --no-pager -o cat)"
   record "$group"
