@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from cdktf_k3s.spec.control_plane import SshPrivateKey as SshPrivateKey
     from cdktf_k3s.spec.control_plane import Tokens as Tokens
     from cdktf_k3s.spec.errors import ConfigError as ConfigError
+    from cdktf_k3s.spec.flux import FluxPatch as FluxPatch
+    from cdktf_k3s.spec.flux import HostNetwork as HostNetwork
     from cdktf_k3s.spec.hetzner.network import FirewallRule as FirewallRule
     from cdktf_k3s.spec.hetzner.network import PrivateNetwork as PrivateNetwork
     from cdktf_k3s.spec.hetzner.pools import AgentPool as AgentPool
@@ -30,6 +32,11 @@ if TYPE_CHECKING:
     from cdktf_k3s.spec.own_machines import ServerMachine as ServerMachine
     from cdktf_k3s.spec.own_machines import Ssh as Ssh
     from cdktf_k3s.spec.secret import Secret as Secret
+    from cdktf_k3s.spec.tailscale import WorkloadIdentity as WorkloadIdentity
+    from cdktf_k3s.spec.tailscale_proxy_class import ProxyClass as ProxyClass
+    from cdktf_k3s.synth.addons.existing_cluster import ExistingCluster as ExistingCluster
+    from cdktf_k3s.synth.addons.flux import FluxBootstrap as FluxBootstrap
+    from cdktf_k3s.synth.addons.tailscale import TailscaleOperator as TailscaleOperator
     from cdktf_k3s.synth.control_plane import K3sControlPlane as K3sControlPlane
     from cdktf_k3s.synth.hetzner.cluster import HetznerCluster as HetznerCluster
 
@@ -61,6 +68,13 @@ _HOMES = {
     "ApiLoadBalancer": "spec.hetzner.services",
     "CloudControllerManager": "spec.hetzner.services",
     "CsiDriver": "spec.hetzner.services",
+    "ExistingCluster": "synth.addons.existing_cluster",
+    "FluxBootstrap": "synth.addons.flux",
+    "TailscaleOperator": "synth.addons.tailscale",
+    "FluxPatch": "spec.flux",
+    "HostNetwork": "spec.flux",
+    "WorkloadIdentity": "spec.tailscale",
+    "ProxyClass": "spec.tailscale_proxy_class",
 }
 __all__ = sorted(_HOMES)
 

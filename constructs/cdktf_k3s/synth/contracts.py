@@ -34,6 +34,8 @@ class ClusterAccess:
     has_kube_proxy: bool = True
     local_api_port: int | None = None
     """Where each server's API listens on its own loopback and node addresses."""
+    context: str | None = None
+    """The kubeconfig's context, if it has more than one."""
 
 
 class Cloud(Protocol):

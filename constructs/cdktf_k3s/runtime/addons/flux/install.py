@@ -1,0 +1,76 @@
+"""The step behind FluxBootstrap: controllers, credentials, sync, and a report."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from datetime import UTC, datetime
+from typing import Any
+
+from cdktf_k3s.runtime.addons.cluster import Cluster, dig, polling
+from cdktf_k3s.runtime.addons.diagnostics import pods_and_events
+from cdktf_k3s.runtime.addons.flux import controllers, sync
+from cdktf_k3s.runtime.addons.flux.sync import Outcome
+from cdktf_k3s.runtime.addons.objects import apply_unless_in_git, name_of
+from cdktf_k3s.runtime.addons.secrets import contents_of, read_or_keep, store
+from cdktf_k3s.runtime.errors import DeployError
+from cdktf_k3s.runtime.progress import notice, report
+from cdktf_k3s.spec.durations import duration_seconds
+from cdktf_k3s.spec.flux import GIT_SECRET, NAMESPACE, FluxSpec
+
+
+def install(document: Mapping[str, Any]) -> None:
+    cluster, spec = Cluster(document["cluster"]), FluxSpec.from_terraform(document["spec"])
+    secrets = {name: read_or_keep(cluster, NAMESPACE, name, data, document) for name, data in spec.secrets.items()}
+    stored = contents_of(cluster.get("v1", "Secret", GIT_SECRET, NAMESPACE))
+    if spec.url and spec.over_ssh and ((git := secrets[GIT_SECRET]) is not None or "identity" in stored):
+        from cdktf_k3s.runtime.addons.flux import ssh_access  # slow to import
+
+        secrets[GIT_SECRET] = ssh_access.complete(spec.url, dig(git, "identity"), spec.known_hosts, stored)
+
+    controllers.converge(cluster, spec, document["local_api_port"], document["repair"])
+    for name, values in secrets.items():
+        if values is not None:
+            store(cluster, NAMESPACE, name, values)
+    if not spec.url:
+        sync.stop(cluster)
+        _conclude(cluster, spec, _await(spec, lambda: _availability(cluster, spec)))
+        return
+
+    request = datetime.now(UTC).isoformat()
+    for item in apply_unless_in_git(cluster, sync.objects(spec, request)):
+        notice(f"Flux manages {name_of(item)} from Git, so it is left alone. Change it there.")
+    key = dig(secrets[GIT_SECRET], "identity.pub")
+    advice = f"Give this deploy key read access to {spec.url}; Flux keeps trying:\n{key}" if key else ""
+    if key and not spec.ssh_private_key and "identity" not in stored:
+        report("flux", f"made a deploy key. {advice}")
+        if not spec.required:
+            return
+    _conclude(cluster, spec, _await(spec, lambda: sync.outcome(cluster, request)), advice)
+
+
+def _await(spec: FluxSpec, look: Callable[[], Outcome]) -> Outcome:
+    for _ in polling(duration_seconds(spec.timeout)):
+        if (outcome := look()).final:
+            break
+    return outcome
+
+
+def _availability(cluster: Cluster, spec: FluxSpec) -> Outcome:
+    for name in spec.components:
+        deployment = cluster.get("apps/v1", "Deployment", name, NAMESPACE)
+        current = dig(deployment, "status", "observedGeneration") == dig(deployment, "metadata", "generation")
+        if not (current and all(dig(deployment, "status", key) for key in ("updatedReplicas", "availableReplicas"))):
+            return Outcome(f"{name} is not running")
+    return Outcome("the controllers are running", succeeded=True, final=True)
+
+
+def _conclude(cluster: Cluster, spec: FluxSpec, outcome: Outcome, advice: str = "") -> None:
+    if outcome.succeeded:
+        report("flux", outcome.message)
+        return
+    headline = f"Flux {'has not synced' if spec.url else 'is not ready'}: {outcome.message}."
+    details = "" if outcome.final else pods_and_events(cluster, NAMESPACE)
+    message = "\n".join(filter(None, [headline, advice, details]))
+    if spec.required:
+        raise DeployError(message)
+    report("warning", f"{message}\nGoing on, because `required` is off. `flux get all` shows how it continues.")

@@ -1,0 +1,91 @@
+"""The GitRepository and Kustomization that start the sync, and what became of it."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+from cdktf_k3s.runtime.addons.cluster import Cluster, Object, condition, dig, manifest
+from cdktf_k3s.runtime.addons.objects import OURS, comes_from_git, has_label
+from cdktf_k3s.spec.flux import (
+    GIT_SECRET,
+    KUSTOMIZATION,
+    NAMESPACE,
+    REPOSITORY,
+    SOPS_SECRET,
+    SYNC_NAME,
+    VARIABLES_SECRET,
+    FluxSpec,
+)
+
+FINALIZER = "finalizers.fluxcd.io"
+_REQUEST = "reconcile.fluxcd.io/requestedAt"
+# Failures that no retry cures.
+_FINAL = re.compile(
+    "AuthenticationFailed|BuildFailed|unable to authenticate|authentication required|authorization failed"
+    "|knownhosts:|repository not found|couldn't find remote ref|path not found"
+)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    message: str
+    succeeded: bool = False
+    final: bool = False
+
+
+def objects(spec: FluxSpec, request: str) -> list[Object]:
+    """`request` makes Flux try again at once, and tells its answer from an older one."""
+    repository: Object = {
+        "url": spec.url,
+        "ref": {"tag": spec.tag} if spec.tag else {"branch": spec.branch or "main"},
+        "interval": spec.interval,
+    }
+    if spec.over_ssh or spec.password:
+        repository["secretRef"] = {"name": GIT_SECRET}
+    kustomization: Object = {
+        "sourceRef": {"kind": REPOSITORY[1], "name": SYNC_NAME},
+        "path": spec.path,
+        "interval": spec.interval,
+        "prune": spec.prune,
+        "deletionPolicy": "Orphan",
+    }
+    if spec.sops_age_key:
+        kustomization["decryption"] = {"provider": "sops", "secretRef": {"name": SOPS_SECRET}}
+    if plain := {name: value for name, value in spec.substitute.items() if isinstance(value, str)}:
+        kustomization["postBuild"] = {"substitute": plain}
+    if spec.secrets[VARIABLES_SECRET]:
+        kustomization.setdefault("postBuild", {})["substituteFrom"] = [{"kind": "Secret", "name": VARIABLES_SECRET}]
+    metadata = {"labels": {OURS: "true"}, "annotations": {_REQUEST: request}}
+    return [
+        manifest(*REPOSITORY, SYNC_NAME, NAMESPACE, metadata=metadata, spec=repository),
+        manifest(*KUSTOMIZATION, SYNC_NAME, NAMESPACE, metadata=metadata, spec=kustomization),
+    ]
+
+
+def stop(cluster: Cluster) -> None:
+    """Deletes our two objects, and leaves all that they installed."""
+    for kind in (KUSTOMIZATION, REPOSITORY):
+        item = cluster.get(*kind, SYNC_NAME, NAMESPACE)
+        if item and has_label(item, OURS) and not comes_from_git(item):
+            cluster.drop_finalizers(item, containing=FINALIZER)
+            cluster.delete(item)
+
+
+def outcome(cluster: Cluster, request: str) -> Outcome:
+    repository, kustomization = (cluster.get(*kind, SYNC_NAME, NAMESPACE) or {} for kind in (REPOSITORY, KUSTOMIZATION))
+    revision = dig(repository, "status", "artifact", "revision")
+    for (_, kind), item in ((REPOSITORY, repository), (KUSTOMIZATION, kustomization)):
+        ready = condition(item, "Ready")
+        answered = comes_from_git(item) or dig(item, "status", "lastHandledReconcileAt") == request
+        if not ready or not answered:
+            return Outcome(f"no controller has answered for the {kind}")
+        if ready["status"] != "True":
+            cause = f"{ready.get('reason')}: {ready.get('message')}"
+            # A Kustomization may still be failing on the revision before this one.
+            current = item is repository or dig(item, "status", "lastAttemptedRevision") == revision
+            stalled = condition(item, "Stalled").get("status") == "True"
+            return Outcome(f"the {kind} says {cause}", final=current and (stalled or bool(_FINAL.search(cause))))
+    if dig(kustomization, "status", "lastAppliedRevision") != revision:
+        return Outcome(f"the Kustomization has not applied {revision} yet")
+    return Outcome(f"synced {revision}", succeeded=True, final=True)

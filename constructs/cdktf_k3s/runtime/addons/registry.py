@@ -1,0 +1,66 @@
+"""Compares the add-ons in the stack with those on record, and cleans up after the ones that left."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from cdktf_k3s.runtime.addons import releases, tailscale_removal
+from cdktf_k3s.runtime.addons.cluster import Cluster
+from cdktf_k3s.runtime.addons.drift import repair_token
+from cdktf_k3s.runtime.addons.flux import removal as flux_removal
+from cdktf_k3s.runtime.errors import Refusal
+from cdktf_k3s.runtime.state import recall
+
+Entries = Mapping[str, Mapping[str, Any]]
+_CLEAN_UP = {"tailscale": tailscale_removal.remove, "flux": flux_removal.remove}
+
+
+def probe(document: Mapping[str, Any]) -> dict[str, str]:
+    wanted: Entries = document["entries"]
+    recorded: Entries = recall(document["memory"]).get("entries", {})
+    removed = {key: entry for key, entry in recorded.items() if key not in wanted}
+    if removed and document["reachable"] != "true":
+        raise Refusal(
+            f"Cannot remove {', '.join(removed)} while the Kubernetes API is unreachable: it would keep running with "
+            "nothing to manage it. Put it back, deploy until the cluster answers, and then remove it."
+        )
+    for key, entry in recorded.items():
+        if "release" in entry and key in wanted:
+            _refuse_move(entry, wanted[key])
+
+    def intact(cluster: Cluster) -> bool:
+        return all(releases.status(releases.latest(cluster, *release)) == "deployed" for release in _releases(wanted))
+
+    return {"removed": json.dumps(removed), "repair": repair_token(document, intact)}
+
+
+def _refuse_move(old: Mapping[str, Any], new: Mapping[str, Any]) -> None:
+    for key, what in (("namespace", "namespace"), ("path", "construct")):
+        if old[key] != new[key]:
+            raise Refusal(
+                f"The {what} of the Helm release {old['release']} would change from {old[key]} to {new[key]}. That "
+                "uninstalls it, with its CRDs and their objects. Change it back, or deploy once without the add-on."
+            )
+
+
+def _releases(entries: Entries) -> list[tuple[str, str]]:
+    return [(entry["namespace"], entry["release"]) for entry in entries.values() if "release" in entry]
+
+
+def sweep(document: Mapping[str, Any]) -> None:
+    cluster = Cluster(document["cluster"])
+    _clean_up(cluster, json.loads(document["removed"]))
+    for namespace, name in _releases(document["entries"]):
+        releases.clear_if_abandoned(cluster, namespace, name)
+
+
+def remove_all(document: Mapping[str, Any]) -> None:
+    _clean_up(Cluster(document["cluster"]), document["entries"])
+
+
+def _clean_up(cluster: Cluster, entries: Entries) -> None:
+    for name, remove in _CLEAN_UP.items():
+        if name in entries:
+            remove(cluster, entries[name]["namespace"])

@@ -1,0 +1,43 @@
+"""Cleans up what Helm leaves of the Tailscale operator."""
+
+from __future__ import annotations
+
+from cdktf_k3s.runtime.addons import releases
+from cdktf_k3s.runtime.addons.cluster import Cluster, manifest
+from cdktf_k3s.runtime.addons.objects import CRD, custom_objects, delete_namespace_if_empty
+from cdktf_k3s.runtime.addons.secrets import store
+from cdktf_k3s.runtime.progress import notice, report
+from cdktf_k3s.spec.tailscale import CLASSES_RELEASE, OAUTH_SECRET, OPERATOR_RELEASE
+
+_GROUP = "tailscale.com"
+_EXPOSED = (("v1", "Service"), ("networking.k8s.io/v1", "Ingress"))
+_PROXY_PARTS = (
+    ("apps/v1", "StatefulSet"),
+    ("apps/v1", "Deployment"),
+    ("v1", "Service"),
+    ("v1", "Secret"),
+    ("v1", "ConfigMap"),
+)
+
+
+def remove(cluster: Cluster, namespace: str) -> None:
+    if releases.latest(cluster, namespace, OPERATOR_RELEASE):
+        notice(
+            "The Tailscale operator stays, because its release is not in the state. "
+            f"Remove it with `helm uninstall --namespace {namespace} {CLASSES_RELEASE} {OPERATOR_RELEASE}`."
+        )
+        return
+    # The operator has lost its permissions by now, so nobody else would ever take these finalizers off.
+    items = [item for kind in _EXPOSED for item in cluster.find(*kind)]
+    for crd in cluster.find(*CRD):
+        if crd["spec"]["group"] == _GROUP:
+            items += custom_objects(cluster, crd)
+    for item in items:
+        cluster.drop_finalizers(item, containing=f"{_GROUP}/")
+    for kind in _PROXY_PARTS:
+        for item in cluster.find(*kind, namespace, labels=f"{_GROUP}/managed=true"):
+            cluster.delete(item)
+    cluster.delete(manifest("v1", "Secret", "operator", namespace))
+    store(cluster, namespace, OAUTH_SECRET, {})
+    delete_namespace_if_empty(cluster, namespace)
+    report("tailscale", "removed; its devices stay in the tailnet until you delete them in the admin console")

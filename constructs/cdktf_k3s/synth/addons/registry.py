@@ -1,0 +1,65 @@
+"""The part of a cluster that knows its add-ons. It stays in the stack when one leaves, and cleans up after it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from cdktf import TerraformLocal
+from constructs import Construct
+
+from cdktf_k3s.spec.errors import ConfigError, Problem
+from cdktf_k3s.synth.addons.steps import cluster_step, connection
+from cdktf_k3s.synth.addons.tracker import cluster_probe
+from cdktf_k3s.synth.contracts import ClusterAccess
+from cdktf_k3s.synth.expressions import Expr, escape
+from cdktf_k3s.synth.runtime_calls import memory
+
+_ID = "addons"
+
+
+class AddonRegistry(Construct):
+    """With `outlives_stack`, a destroy cleans up too; otherwise the cluster goes and takes its add-ons along."""
+
+    def __init__(self, cluster: Construct, access: ClusterAccess, *, outlives_stack: bool = False) -> None:
+        super().__init__(cluster, _ID)
+        self._entries: dict[str, Mapping[str, object]] = {}
+        self._local = TerraformLocal(self, "entries", escape(self._entries))
+        entries = Expr(
+            f"{{for key, entry in local.{self._local.friendly_unique_id} : key => entry if entry.count > 0}}"
+        )
+        probe = cluster_probe(self, access, "addons.registry:probe", {"entries": entries})
+        self.repair = probe.result("repair")
+        """Changes when a Helm release is missing, failed or half done."""
+        document = {"entries": entries, "repair": self.repair}
+        # A removed release depended on this step, so Terraform uninstalls it first.
+        sweep = cluster_step(
+            self, "sweep", access, "addons.registry:sweep", document, context={"removed": probe.result("removed")}
+        )
+        self.recorded = memory(
+            self,
+            "memory",
+            {**document, "cluster": connection(access, access.kubeconfig)},
+            on_destroy="addons.registry:remove_all" if outlives_stack else None,
+            depends_on=[sweep],
+        )
+        """What an add-on depends on, so that nothing is installed before it is on record."""
+
+    @staticmethod
+    def of(access: ClusterAccess) -> AddonRegistry:
+        cluster = access.helm_provider.node.scopes[-2]
+        assert isinstance(cluster, Construct)
+        existing = cluster.node.try_find_child(_ID)
+        return existing if isinstance(existing, AddonRegistry) else AddonRegistry(cluster, access)
+
+    def add_addon(self, name: str, *, namespace: str, count: Expr | None = None) -> None:
+        """`runtime.addons.registry` knows how to clean up after each name."""
+        self._add(name, {"namespace": namespace}, count)
+
+    def add_release(self, path: str, name: str, *, namespace: str, count: Expr | None) -> None:
+        self._add(f"release {name}", {"namespace": namespace, "release": name, "path": path}, count)
+
+    def _add(self, key: str, entry: Mapping[str, object], count: Expr | None) -> None:
+        if key in self._entries:
+            raise ConfigError([Problem(("control_plane",), f"already has {key}; a cluster can have only one")])
+        self._entries[key] = {**entry, "count": count or 1}
+        self._local.expression = escape(self._entries)

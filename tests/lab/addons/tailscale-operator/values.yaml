@@ -1,0 +1,4 @@
+oauth: {}
+operatorConfig:
+  podAnnotations: {}
+  podLabels: {}
