@@ -6,7 +6,9 @@ There are no machines behind the API, and so no control plane. A test plays its 
 import asyncio
 import copy
 import json
+import os
 import re
+from unittest.mock import patch
 
 from cdktf import App, LocalBackend, TerraformOutput, TerraformStack
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
@@ -84,7 +86,8 @@ class HetznerStack:
         return [Machine.from_terraform(machine) for machine in self.output("machines")]
 
     def platform(self, method, *arguments):
-        return asyncio.run(getattr(open_platform(self.output("platform")), method)(*arguments))
+        with patch.dict(os.environ, self.env):
+            return asyncio.run(getattr(open_platform(self.output("platform")), method)(*arguments))
 
     def _terraform(self, *arguments, check=True):
         env = {"TERRAFORM_BINARY_NAME": self.engine, **self.env}
