@@ -3,6 +3,7 @@
 from enum import StrEnum
 
 DATA = "/var/lib/rancher/k3s"
+TOMBSTONE = f"{DATA}/server/db/etcd/tombstone"
 CONFIG = "/etc/rancher/k3s/config.yaml"
 REGISTRATION = "/etc/rancher/k3s/config.yaml.d/50-cdktf-k3s.yaml"
 REGISTRIES = "/etc/rancher/k3s/registries.yaml"

@@ -70,6 +70,8 @@ class K3sControlPlane(Construct):
         execution_environment_image: str | None = None,
         **unknown: Never,
     ) -> None:
+        if "on_cloud" in unknown:
+            raise ConfigError([Problem(("on_cloud",), "unknown key; did you mean 'cluster'?")])
         given = {name: value for name, value in locals().items() if name in ControlPlaneSpec.model_fields}
         spec = ControlPlaneSpec.parse({**given, **unknown, "on_cloud": cluster is not None})
         self.spec = cluster.adopt(spec) if cluster else spec

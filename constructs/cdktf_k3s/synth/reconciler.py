@@ -51,7 +51,11 @@ class Reconciler:
         )
         roster = scan.result("roster")
         causes = {name: probe.result(name) for name in ("secrets", "repair")}
-        remembered = memory(scope, "memory", {"roster": roster, "keys": keys, "salt": salt, **causes})
+        remembered = memory(
+            scope,
+            "memory",
+            {"roster": roster, "keys": keys, "salt": salt, "pending": probe.result("pending"), **causes},
+        )
         converge = step(
             scope,
             "converge",
@@ -70,7 +74,14 @@ class Reconciler:
         applied = memory(
             scope,
             "applied",
-            {"roster": roster, "keys": keys, "owner": owner, "reset": spec.reset_on_destroy, **platform},
+            {
+                "roster": roster,
+                "keys": keys,
+                "owner": owner,
+                "run": attribute(converge, "id"),
+                "reset": spec.reset_on_destroy,
+                **platform,
+            },
             on_destroy="cluster.teardown:tear_down",
             depends_on=[converge],
         )

@@ -32,6 +32,8 @@ class Actions:
         self._run, self._fleet, self._spec = run, run.fleet, run.order.spec
         self._port = str(run.order.roster.api_port)
         self._start_seconds = max(1, int(duration_seconds(self._spec.start_timeout)))
+        # A start, a second one on the last good files, and the wait for an earlier run.
+        self._script_timeout = 2 * self._start_seconds + 1000
         self.newcomers: list[Machine] = []
 
     async def perform(self, step: steps.Step) -> None:
@@ -103,8 +105,8 @@ class Actions:
             stale += present.keys() - wanted[group].keys()
         if not (facts["system_upgrade_trigger"] and self._spec.system_upgrade_trigger):
             changed[layout.SYSTEM_UPGRADE_TRIGGER] = File(trigger_note(self._spec.system_upgrade_trigger).encode())
-        timeout = 2 * self._start_seconds + 1000
-        await self._session(machine).script(script, *arguments, *stale, stdin=bundle(changed), timeout=timeout)
+        session = self._session(machine)
+        await session.script(script, *arguments, *stale, stdin=bundle(changed), timeout=self._script_timeout)
 
     def _start_arguments(self, login: Login) -> tuple[str, str, str]:
         return layout.K3S_UNIT[login.role], self._port, str(self._start_seconds)
@@ -163,8 +165,11 @@ class Actions:
                 await self.start(self._run.order.machines[step.name])
             else:
                 arguments = self._start_arguments(session.login)
-                await session.script("start_k3s", *arguments, stdin=bundle({}), timeout=2 * self._start_seconds + 1000)
+                tokens = bundle(token_files(self._run.seen.tokens or self._run.seen.wanted_tokens, "server"))
+                await session.script("start_k3s", *arguments, stdin=tokens, timeout=self._script_timeout)
         except CommandFailed as error:
+            if not self._run.order.wants(session.login):
+                return  # it may have left etcd already
             hint = "If most of the servers have lost their data, run `cdktf-k3s restore BACKUP`."
             raise DeployError(f"{error}\n{hint}") from None
 
@@ -196,6 +201,8 @@ class Actions:
         if step.drain:
             await self._drain(name, machine.id)
         try:
+            if step.drain and machine.role == "server" and not await self._is_still_next(step):
+                return
             await self._hand_over_leadership(machine.id)
             if step.reasons:
                 await self.start(machine)
@@ -210,6 +217,11 @@ class Actions:
         finally:
             with suppress(DeployError):  # the next run would find the cordon, and the first error says more
                 await self._fleet.api(avoiding=name).edit_node(name, node_objects.uncordon)
+
+    async def _is_still_next(self, step: steps.Step) -> bool:
+        """A drain takes long enough for another server to fail."""
+        await self._run.look_again([])
+        return step in next(iter(self._run.plan().waves), ())
 
     async def _power_cycle(self, machine: Machine, *, resize: bool) -> None:
         run, boot_id = self._run, self._fleet.facts[machine.id]["boot_id"]
@@ -260,10 +272,8 @@ class Actions:
         session = fleet.sessions[step.host] if step.host else None
         if step.drain:
             await self._drain(step.name, step.host)
-            if step.member:
-                # A drain takes long enough for another server to fail.
-                await self._run.look_again([])
-                self._run.plan()
+            if step.member and not await self._is_still_next(step):
+                return
         if step.member:
             if session:
                 await self._hand_over_leadership(session.login.id)

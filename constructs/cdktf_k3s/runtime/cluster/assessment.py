@@ -235,6 +235,7 @@ class Assessment:
             machine = self._order.machines.get(name)
             nodes[name] = Node(
                 managed=node_objects.is_managed(node),
+                version=node["status"].get("nodeInfo", {}).get("kubeletVersion", ""),
                 ready=node_objects.is_ready(node),
                 cordoned_by_us=node_objects.is_cordoned_by_us(node),
                 labels_differ=bool(machine and node_objects.relabel(node, machine.node_label, machine.node_taint)),

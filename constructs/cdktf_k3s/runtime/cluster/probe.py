@@ -47,13 +47,25 @@ async def probe(document: Mapping[str, Any]) -> dict[str, str]:
         await write_kubeconfig(document["kubeconfig"], fleet)
     warnings = dict.fromkeys([*findings, *map(str, fleet.failures.values())])
 
+    known, pending = _known_machines(roster, memory, applied)
     repair = findings or os.environ.get(RESTORE_VARIABLE)
     return {
         "salt": salt,
         "secrets": secrets_digest,
         "repair": secrets.token_hex(8) if repair else memory.get("repair", ""),
-        "known": with_trusted_keys(roster.including(Roster.loads(applied.get("roster")))).dumps(),
+        "known": with_trusted_keys(known).dumps(),
+        "pending": pending,
         "reachable": "true" if view else "false",
         "kubeconfig": document["kubeconfig"],
         "warning": "\n".join(warnings),
     }
+
+
+def _known_machines(attempted: Roster, memory: Mapping[str, Any], applied: Mapping[str, Any]) -> tuple[Roster, str]:
+    """Every machine of the last finished run and of the failed ones since, and the note that keeps the latter."""
+    finished, last_run = Roster.loads(applied.get("roster")), applied.get("run", "")
+    pending = memory.get("pending", "")
+    after, _, roster = pending.partition(" ")
+    known = attempted.including(finished).including(Roster.loads(roster if after == last_run else None))
+    # A note that no longer counts stays as it is, or the plan after a good run would not be empty.
+    return known, pending if known.host_keys.keys() <= finished.host_keys.keys() else f"{last_run} {known.dumps()}"

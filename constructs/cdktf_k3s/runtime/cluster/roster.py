@@ -35,9 +35,9 @@ class Roster(Model):
         return [login for login in self.logins if login.role == "server"]
 
     def including(self, other: Roster) -> Roster:
-        """This roster, plus the machines that only `other` has."""
-        ids = {login.id for login in self.logins}
-        logins = [*self.logins, *(login for login in other.logins if login.id not in ids)]
+        """This roster, plus the machines that only `other` has. One that never answered has nothing of ours."""
+        more = other.host_keys.keys() - {login.id for login in self.logins}
+        logins = [*self.logins, *(login for login in other.logins if login.id in more)]
         return self.model_copy(update={"logins": logins, "host_keys": other.host_keys | self.host_keys})
 
 

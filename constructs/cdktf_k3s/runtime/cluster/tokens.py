@@ -47,5 +47,7 @@ def tokens_in_force(servers: Sequence[Facts], configured: Tokens | None) -> Toke
     """etcd decides, since a killed rotation leaves the files behind. The most trustworthy server comes first."""
     first = servers[0]
     candidates = [password(facts[name]) for facts in servers for name in ("token", "token_in_force")]
+    # While etcd is down: no server has the new token until the rotation has happened.
+    likely = configured.server if configured and configured.server in candidates else first["token"]
     candidates += [configured.server] if configured else []
-    return Tokens(next(filter(first.datastore_opens_with, candidates), first["token"]), first["agent_token"])
+    return Tokens(next(filter(first.datastore_opens_with, candidates), likely), first["agent_token"])

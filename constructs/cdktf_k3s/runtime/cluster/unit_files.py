@@ -19,11 +19,12 @@ def k3s_unit(role: Role, binary: str) -> str:
 Description=k3s {role}
 Wants=network-online.target
 After=network-online.target
-ConditionPathExists=!{layout.LEAVING}
 StartLimitIntervalSec=0
 
 [Service]
 Type=notify
+# Left to itself, a server that was removed from etcd would join again.
+ExecCondition=/usr/bin/test ! -e {layout.LEAVING} -a ! -e {layout.TOMBSTONE}
 EnvironmentFile=-/etc/default/k3s
 ExecStartPre=-/sbin/modprobe -a br_netfilter overlay
 ExecStart={binary} {role}

@@ -97,6 +97,7 @@ await_k3s() {
       return 0
     fi
     if [[ $state =~ NRestarts=([0-9]+) ]] && ((BASH_REMATCH[1] >= 3)); then return 1; fi
+    [[ ! -e $TOMBSTONE ]] || return 1
     sleep 0.25
   done
   return 1
