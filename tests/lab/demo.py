@@ -10,6 +10,7 @@ from typing import Any
 
 from tests.lab import addons
 from tests.lab.hetzner.in_lab import HetznerLab
+from tests.lab.hetzner.settings import hetzner_section
 from tests.lab.job import ProductFailed
 from tests.lab.lab import Lab
 from tests.lab.machines import lab_access, own_machines
@@ -36,9 +37,11 @@ def main() -> None:
     with ExitStack() as stack:
         lab = stack.enter_context(Lab())
         cloud = stack.enter_context(HetznerLab(lab)) if on_hetzner else None
-        add_ons = addons.publish(lab)
-        machines = _hetzner(lab, cloud) if cloud else {"k3s": own_machines(lab, SERVERS, AGENTS).k3s}
-        config = {"name": "demo", **machines, **add_ons}
+        config: dict[str, Any] = {"name": "demo", **addons.publish(lab)}
+        if cloud:
+            config |= {"hetzner": hetzner_section(cloud, SERVERS, AGENTS), "k3s": lab_access(lab)}
+        else:
+            config |= {"k3s": own_machines(lab, SERVERS, AGENTS).k3s}
         project = Project(lab, config, {**addons.ENV, **(cloud.env if cloud else {})}, engine="cdktf", echo=True)
 
         _heading("cdktf deploy")
@@ -68,21 +71,6 @@ def _introduce(on_hetzner: bool) -> None:
         print("           Hetzner's API (a simulator, driven by Hetzner's real provider), and its CCM and CSI charts")
     else:
         print("\nHetzner's provider is not installed, so the hosts play machines of your own.")
-
-
-def _hetzner(lab: Lab, cloud: HetznerLab) -> dict[str, Any]:
-    return {
-        "hetzner": {
-            "admin_cidrs": cloud.admin_cidrs,
-            "ssh_public_keys": [lab.public_key],
-            "server_pools": {
-                "control": {"count": SERVERS, "server_type": "cx23", "locations": ["fsn1", "nbg1", "hel1"]}
-            },
-            "agent_pools": {"work": {"count": AGENTS, "server_type": "cx23", "locations": ["fsn1"]}},
-            "protect": False,
-        },
-        "k3s": lab_access(lab),
-    }
 
 
 def _keep(project: Project) -> None:
