@@ -57,9 +57,9 @@ class HetznerLab(Simulator):
     def host(self, name: str) -> Host:
         return self.machines.hosts[self.servers()[name]]
 
-    def move_operator(self) -> str:
+    def move_operator(self, to: str | None = None) -> str:
         """Give the operator another public address, and return it."""
-        old, self.operator_address = self.operator_address, str(IPv4Address(self.operator_address) + 1)
+        old, self.operator_address = self.operator_address, to or str(IPv4Address(self.operator_address) + 1)
         self.lab.operator.ip(f"addr del {old}/24 dev office", f"addr add {self.operator_address}/24 dev office")
         self._route_operator()
         return self.operator_address
