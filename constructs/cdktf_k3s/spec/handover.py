@@ -17,3 +17,5 @@ API_PORT_BEHIND_HAPROXY = 8443
 # Set by `cdktf-k3s restore` for the deploy that it runs.
 RESTORE_VARIABLE = "CDKTF_K3S_RESTORE"
 RESTORE_OVER_RUNNING_VARIABLE = "CDKTF_K3S_RESTORE_OVER_RUNNING"
+# Set by `cdktf-k3s replace`, to a machine's id.
+REPLACE_VARIABLE = "CDKTF_K3S_REPLACE"
