@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from cdktf_k3s.synth.addons.existing_cluster import ExistingCluster as ExistingCluster
     from cdktf_k3s.synth.addons.flux import FluxBootstrap as FluxBootstrap
     from cdktf_k3s.synth.addons.tailscale import TailscaleOperator as TailscaleOperator
+    from cdktf_k3s.synth.cluster_stack import ClusterFileStack as ClusterFileStack
     from cdktf_k3s.synth.control_plane import K3sControlPlane as K3sControlPlane
     from cdktf_k3s.synth.hetzner.cluster import HetznerCluster as HetznerCluster
 
@@ -57,6 +58,7 @@ _HOMES = {
     "ServerConfig": "spec.own_machines",
     "ServerMachine": "spec.own_machines",
     "Ssh": "spec.own_machines",
+    "ClusterFileStack": "synth.cluster_stack",
     "K3sControlPlane": "synth.control_plane",
     "HetznerCluster": "synth.hetzner.cluster",
     "ServerPool": "spec.hetzner.pools",
