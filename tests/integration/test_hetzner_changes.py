@@ -17,6 +17,7 @@ from tests.tools import needs_hcloud_provider
 
 pytestmark = needs_hcloud_provider
 
+EXAMPLE_KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIEXAMPLE/ONLY/PUT/YOUR/OWN/PUBLIC/KEY/HERE//"
 EUROPE = ["fsn1", "nbg1", "hel1"]
 
 
@@ -287,8 +288,10 @@ def test_h8_an_order_that_cannot_be_met_is_refused_with_every_reason_before_anyt
         "many": pool(94),
     }
     stack.settings |= {"ingress": {}, "load_balancer": {"type": "lb99"}}
+    stack.settings["ssh_public_keys"] = [EXAMPLE_KEY]
     refusal = stack.refusal()
     for reason in (
+        "ssh_public_keys: still holds the example",
         "agent_pools.type.server_type: Hetzner has no type cx32; did you mean",
         "agent_pools.image.image: Hetzner has no Ubuntu or Debian ubuntu-42.04 for x86; it has debian-12",
         "agent_pools.place.locations: Hetzner has no location ber1",

@@ -17,9 +17,9 @@ from ipaddress import IPv4Address
 from cdktf_k3s.runtime.errors import DeployError, Refusal
 from cdktf_k3s.runtime.hetzner.api import Api, ApiError, Json, actions_in
 from cdktf_k3s.runtime.progress import notice, report
-from cdktf_k3s.spec.hetzner import HetznerSpec
 from cdktf_k3s.spec.hetzner.names import ADMISSION_LABEL, CLUSTER_LABEL
 from cdktf_k3s.spec.hetzner.network import ADMIN_PORTS
+from cdktf_k3s.spec.hetzner.order import Order
 
 ADDRESS_SERVICE = "https://ipv4.icanhazip.com"
 LEASE_SECONDS = 60
@@ -38,37 +38,37 @@ def own_address(service: str = ADDRESS_SERVICE) -> str:
 
 
 @contextmanager
-def admitted(spec: HetznerSpec, address: str) -> Iterator[None]:
+def admitted(order: Order, address: str) -> Iterator[None]:
     try:
         source = f"{IPv4Address(address)}/32"
     except ValueError:
         raise Refusal(f"The address to admit must be one IPv4 address; got {address!r}.") from None
-    api = Api(spec.token)
-    sweep(api, spec.name)
+    api = Api(order.token)
+    sweep(api, order.name)
     rules = [
         {"direction": "in", "protocol": "tcp", "port": port, "source_ips": [source], "description": name}
         for port, name in ADMIN_PORTS.items()
     ]
     body = {
-        "name": f"{spec.name}-admission-{secrets.token_hex(3)}",
-        "labels": _lease(spec.name),
+        "name": f"{order.name}-admission-{secrets.token_hex(3)}",
+        "labels": _lease(order.name),
         "rules": rules,
-        "apply_to": [{"type": "label_selector", "label_selector": {"selector": f"{CLUSTER_LABEL}={spec.name}"}}],
+        "apply_to": [{"type": "label_selector", "label_selector": {"selector": f"{CLUSTER_LABEL}={order.name}"}}],
     }
     reply = api.request("POST", "/firewalls", body)
     firewall, ended = reply["firewall"], threading.Event()
-    renewer = threading.Thread(target=_renew, args=(Api(spec.token), firewall["id"], spec.name, ended), daemon=True)
+    renewer = threading.Thread(target=_renew, args=(Api(order.token), firewall["id"], order.name, ended), daemon=True)
     renewer.start()
     try:
         api.wait(actions_in(reply))
-        report(spec.name, f"admitted {address}")
+        report(order.name, f"admitted {address}")
         yield
     finally:
         ended.set()
         renewer.join()
         _remove(api, firewall["id"])
-        report(spec.name, f"{address} is shut out again")
-    _outwait_others(api, spec.name)
+        report(order.name, f"{address} is shut out again")
+    _outwait_others(api, order.name)
 
 
 def sweep(api: Api, cluster: str) -> None:

@@ -11,7 +11,6 @@ from cdktf_k3s.runtime.hetzner import checks
 from cdktf_k3s.runtime.hetzner.api import Api, Json
 from cdktf_k3s.runtime.hetzner.catalog import Catalog, monthly_price
 from cdktf_k3s.runtime.hetzner.layout import Existing, Slot, balancer_location, lay_out
-from cdktf_k3s.spec.hetzner import HetznerSpec
 from cdktf_k3s.spec.hetzner.names import POOL_LABEL, ROLE_LABEL
 from cdktf_k3s.spec.hetzner.order import Order
 
@@ -46,9 +45,9 @@ class Cost:
         return {"currency": self.currency, **parts, "total_without_vat": f"{self.total:.2f}"}
 
 
-def monthly_cost(spec: HetznerSpec) -> Cost:
+def monthly_cost(order: Order) -> Cost:
     """Of the cluster as configured, whether or not it exists. Needs the token, but no state."""
-    order, api = Order.of(spec), Api(spec.token)
+    api = Api(order.token)
     catalog = Catalog(api)
     existing = [
         Existing(f"{server['labels'].get(ROLE_LABEL)}-{server['labels'].get(POOL_LABEL)}-{id}", server)

@@ -22,7 +22,7 @@ class Existing:
     server: Json
     group: str | None = None
     doomed: bool = False
-    """Terraform is going to delete it whatever we decide: it is tainted or deposed."""
+    """It goes even if it fits: it is tainted or deposed, or the user asked for a replacement."""
 
     @property
     def location(self) -> str:

@@ -21,6 +21,8 @@ from cdktf_k3s.runtime.hetzner.recorded import Recorded
 from cdktf_k3s.spec.hetzner.order import Order
 from cdktf_k3s.spec.hetzner.public_keys import fingerprint, without_comment
 
+_EXAMPLE_KEY = "EXAMPLE/ONLY"  # in the cluster.yaml that we ship
+
 
 def probe(document: Mapping[str, Any]) -> dict[str, str]:
     preflight = _Preflight(Order.from_terraform(document["order"]), Recorded(document["addresses"]))
@@ -53,6 +55,8 @@ class _Preflight:
             return
         if not any(pool.count for pool in order.pools.values() if pool.role == "server"):
             yield "server_pools: needs at least one server."
+        if any(_EXAMPLE_KEY in key for key in order.ssh_public_keys):
+            yield "ssh_public_keys: still holds the example, with which nobody can log in. Put your own key there."
         if self._existing:
             yield from changed_network(order, self._zone(), self._recorded)
         yield from range_clashes(order.ip_range or order.subnet, cluster_ranges)

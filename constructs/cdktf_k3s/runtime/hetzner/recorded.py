@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 from cdktf_k3s.runtime import state
 from cdktf_k3s.runtime.hetzner.api import Json
 from cdktf_k3s.runtime.hetzner.layout import Existing
+from cdktf_k3s.spec.handover import REPLACE_VARIABLE
 
 
 @dataclass(frozen=True)
@@ -36,8 +38,13 @@ class Recorded:
                 instance["index_key"],
                 server,
                 groups.get((server["placement_group"] or {}).get("id", 0)),
-                doomed="deposed" in instance or instance.get("status") == "tainted",
+                doomed=_is_doomed(instance),
             )
             for instance in self.instances("servers")
             if (server := servers.get(int(instance["attributes"]["id"])))
         ]
+
+
+def _is_doomed(server: Json) -> bool:
+    is_to_be_replaced = server["attributes"]["id"] == os.environ.get(REPLACE_VARIABLE)
+    return is_to_be_replaced or "deposed" in server or server.get("status") == "tainted"

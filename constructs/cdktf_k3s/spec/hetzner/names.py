@@ -18,9 +18,9 @@ ROLE_LABEL = f"{_PREFIX}role"
 ADMISSION_LABEL = f"{_PREFIX}admitted-until"
 
 
-def _ours_to_set(key: str) -> str:
-    if key.startswith((_PREFIX, "hetzner.cloud/")):
-        raise ValueError(f"the prefixes {_PREFIX} and hetzner.cloud/ are reserved; choose another")
+def _not_hetzners(key: str) -> str:
+    if key.startswith("hetzner.cloud/"):
+        raise ValueError("the prefix hetzner.cloud/ is reserved; choose another")
     return key
 
 
@@ -31,4 +31,4 @@ _SHORT = Matches(
 ClusterName = Annotated[Text, _SHORT]
 PoolName = Annotated[Key, _SHORT]
 LocationName = Annotated[Text, Matches("[a-z][a-z0-9]*", "a location's name, such as fsn1")]
-HetznerLabels = Annotated[dict[Annotated[LabelKey, AfterValidator(_ours_to_set)], LabelValue], WithoutNulls]
+HetznerLabels = Annotated[dict[Annotated[LabelKey, AfterValidator(_not_hetzners)], LabelValue], WithoutNulls]
