@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from math import ceil
 
 from cdktf_k3s.runtime.cluster import guards
@@ -56,7 +56,7 @@ def _found(situation: Situation) -> list[list[Step]]:
         [Remove(host.name, host.id) for host in situation.hosts if host.installed],
         [Found(first.name)],
         *_batches([Join(host.name) for host in others], 1),
-        [Join(host.name) for host in situation.wanted if host.role == "agent"],
+        *_batches([Join(host.name) for host in situation.wanted if host.role == "agent"], _MOST_JOINS_AT_ONCE),
     ]
 
 
@@ -75,12 +75,15 @@ def _revive(situation: Situation) -> list[Step]:
     ]
 
 
-def _batches(steps: list[Step], size: int) -> list[list[Step]]:
-    return [steps[start : start + size] for start in range(0, len(steps), size)]
+def _batches(steps: Sequence[Step], size: int) -> list[list[Step]]:
+    return [list(steps[start : start + size]) for start in range(0, len(steps), size)]
 
 
 class _Planner:
-    """Plans for a cluster that is up, keeping track of the quorum as each step will leave it."""
+    """Plans for a cluster that is up, keeping track of the quorum as each step will leave it.
+
+    Only the first wave is run before the next plan is made, so a plan must begin with what the last one had second.
+    """
 
     def __init__(self, situation: Situation, cluster: Cluster) -> None:
         self._situation = situation
@@ -88,9 +91,11 @@ class _Planner:
         found = membership(situation, cluster)
         self._quorum = found.quorum
         self._staying = sorted(found.staying, key=lambda host: host.name)
-        self._joining = found.joining
+        self._joining = {host.name: host for host in found.joining}
         self._leaving = {removal.name: removal for removal in found.leaving}
         self._restarts = {host.name: step for host in self._staying if (step := self._restart_for(host))}
+        agents = sum(host.role == "agent" for host in situation.wanted)
+        self._drains_at_once = min(ceil(agents / 4), _MOST_DRAINS_AT_ONCE) or 1
         self._waves: list[list[Step]] = []
         self._snapshot_taken = situation.snapshot_taken
         self.notices: list[str] = []
@@ -110,17 +115,20 @@ class _Planner:
             ]
         )
         # Repairs come first, since each makes the later steps safer.
-        self._remove(name for name in self._leaving if name in quorum.learners)
-        self._restart_servers(host for host in servers if not host.serving)
-        self._remove(name for name in self._leaving if name in quorum.voters - quorum.healthy)
+        self._remove_members(quorum.learners)
+        self._restart_servers(host for host in servers if host.name not in quorum.healthy)
+        self._remove_members(quorum.voters - quorum.healthy)
+        self._remove_members(quorum.voters - {host.name for host in self._situation.servers if host.serving})
         # A second server that fails would take the first down with it, so new settings are tried on the first.
         if len(quorum.voters) == 1 and not rotating:
             self._restart_servers(servers)
+        self._join_servers(name for name in self._joining if name not in quorum.voters)
         # An agent must not be newer than a server, nor bring a token that the servers have yet to learn.
-        agents_can_join = not (rotating or outdated or any(host.name in self._restarts for host in servers))
-        self._join_servers()
-        if agents_can_join:
+        if not (rotating or outdated or any(host.name in self._restarts for host in servers)):
             self._join_agents()
+        self._restart_servers(host for host in servers if not host.serving)
+        # Those that take over a member's name come last, since that member has to leave first.
+        self._join_servers(self._joining)
         if rotating:
             self._snapshot()
             self._waves.append([RotateTokens()])
@@ -130,10 +138,10 @@ class _Planner:
         self._sync()
         if outdated.isdisjoint(self._leaving):
             self._join_agents()
-        self._remove(name for name in self._leaving if name in quorum.voters)
+        self._remove_members(quorum.voters)
         self._join_agents()
         self._restart_agents(agents)
-        self._remove(self._leaving)
+        self._remove_others()
         return self._waves
 
     def _is_outdated(self, host: Host) -> bool:
@@ -151,6 +159,9 @@ class _Planner:
         disruptive = outdated or host.system_upgrade_due or host.resize_due
         if not (reasons or more or disruptive):
             return None
+        if host.files_differ and not (reasons or more):
+            # Among them may be the mark of an interrupted removal, with which k3s would not start after the reboot.
+            reasons.append("its files changed")
         drain = disruptive and node is not None and len(self._nodes) > 1
         return Restart(host.name, (*reasons, *more), drain, host.system_upgrade_due, host.resize_due)
 
@@ -159,45 +170,48 @@ class _Planner:
             self._snapshot_taken = True
             self._waves.append([Snapshot()])
 
-    def _remove(self, names: Iterable[str]) -> None:
-        for name in list(names):
+    def _remove_members(self, names: set[str]) -> None:
+        """Those of these that are leaving."""
+        for name in sorted(self._leaving.keys() & names):
             removal = self._leaving.pop(name)
             if removal.member:
                 self._quorum.remove(name)
                 self._snapshot()
             self._waves.append([removal])
 
-    def _join_servers(self) -> None:
-        for host in self._take_joining("server"):
-            self._remove({host.name} & self._leaving.keys())
-            self._quorum.add(host.name)
+    def _remove_others(self) -> None:
+        removals = self._leaving.values()
+        self._waves += _batches([each for each in removals if not each.drain], _MOST_JOINS_AT_ONCE)
+        self._waves += _batches([each for each in removals if each.drain], self._drains_at_once)
+
+    def _join_servers(self, names: Iterable[str]) -> None:
+        for name in [name for name in names if self._joining[name].role == "server"]:
+            del self._joining[name]
+            self._remove_members({name})
+            self._quorum.add(name)
             self._snapshot()
-            self._waves.append([Join(host.name)])
+            self._waves.append([Join(name)])
 
     def _join_agents(self) -> None:
-        agents = self._take_joining("agent")
-        fresh: list[Step] = [Join(host.name) for host in agents if host.name not in self._leaving]
-        batches = _batches(fresh, _MOST_JOINS_AT_ONCE)
+        names = [name for name, host in self._joining.items() if host.role == "agent"]
+        for name in names:
+            del self._joining[name]
+        batches = _batches([Join(name) for name in names if name not in self._leaving], _MOST_JOINS_AT_ONCE)
         # Agents do not touch etcd, so the first batch need not wait for the last server.
-        if batches and self._waves[-1] and isinstance(self._waves[-1][0], Join) and len(self._waves[-1]) == 1:
+        if batches and self._waves[-1] and isinstance(self._waves[-1][0], Join):
             self._waves[-1] += batches.pop(0)
         self._waves += batches
-        for host in agents:
-            if host.name in self._leaving:
-                self._remove([host.name])
-                self._waves.append([Join(host.name)])
-
-    def _take_joining(self, role: str) -> list[Host]:
-        taken = [host for host in self._joining if host.role == role]
-        self._joining = [host for host in self._joining if host.role != role]
-        return taken
+        for batch in _batches(
+            [self._leaving.pop(name) for name in names if name in self._leaving], self._drains_at_once
+        ):
+            self._waves += [batch, [Join(removal.name) for removal in batch]]
 
     def _restart_servers(self, servers: Iterable[Host]) -> None:
         quorum = self._quorum
-        for host in sorted(servers, key=lambda host: (host.name not in quorum.learners, host.healthy, host.name)):
+        for host in sorted(servers, key=lambda host: (host.name not in quorum.learners, host.serving, host.name)):
             if step := self._restarts.pop(host.name, None):
                 risks_data = self._is_outdated(host) or step.upgrade_system or step.resize
-                if quorum.has_no_spare and host.serving:
+                if quorum.has_no_spare and host.name in quorum.healthy:
                     self.notices.append("With fewer than three servers, the API is down while a server restarts.")
                     risks_data = True
                 quorum.restart(host.name)
@@ -206,11 +220,14 @@ class _Planner:
                 self._waves.append([step])
 
     def _restart_agents(self, agents: list[Host]) -> None:
-        steps = [self._restarts[host.name] for host in agents if host.name in self._restarts]
+        # Those that are down come first, since the others' pods need somewhere to go.
+        due = sorted((host for host in agents if host.name in self._restarts), key=lambda host: host.active)
+        steps = [self._restarts[host.name] for host in due]
+        # Until one runs as wanted, one goes alone, so that a bad setting costs one node.
+        if steps and len(steps) == len(agents):
+            self._waves.append([steps.pop(0)])
         reboots = any(step.upgrade_system or step.resize for step in steps)
-        size = 1 if reboots else min(ceil(len(agents) / 4), _MOST_DRAINS_AT_ONCE)
-        # The first goes alone, so that a bad setting costs one node.
-        self._waves += [[*steps[:1]], *_batches([*steps[1:]], size or 1)]
+        self._waves += _batches(steps, 1 if reboots else self._drains_at_once)
 
     def _sync(self) -> None:
         """A restart brings a node's files along, so only the others need this."""

@@ -95,11 +95,19 @@ def version_skew(situation: Situation) -> Iterator[str]:
             f"k3s_version {wanted} skips a minor version, coming from {oldest}. "
             f"Deploy the last release of {oldest.major}.{oldest.minor + 1} first."
         )
-    elif any(version < wanted for version, host in running if host.wanted) and (
-        missing := [host for host in situation.servers if host.wanted and not host.reachable]
-    ):
+
+
+def server_left_behind(situation: Situation) -> Iterator[str]:
+    missing = [host for host in situation.servers if host.wanted and not host.reachable]
+    if not missing:
+        return
+    concerned = [host for host in situation.hosts if host.wanted or host.role == "server"]
+    nodes = situation.cluster.nodes if situation.cluster else {}
+    # All the others may have been upgraded since it went down.
+    halfway = len({nodes[host.name].version for host in situation.servers if host.name in nodes}) > 1
+    if halfway or any(host.version and host.version < situation.version for host in concerned):
         yield (
-            f"Cannot upgrade to {wanted} while {names(missing)} cannot be reached: it would be left behind. "
+            f"Cannot upgrade to {situation.version} while {names(missing)} cannot be reached: it would be left behind. "
             "Bring it back, or take it out of the configuration."
         )
 
@@ -120,8 +128,10 @@ def other_peoples_nodes(situation: Situation) -> Iterator[str]:
 def local_volumes(situation: Situation) -> Iterator[str]:
     if situation.cluster is None:
         return
+    # A machine that is down still has its disk.
+    doomed = {host.name for host in situation.hosts if not host.wanted and (host.installed or not host.reachable)}
     for removal in membership(situation, situation.cluster).leaving:
-        claims = situation.cluster.nodes[removal.name].local_volumes if removal.drain else ()
+        claims = situation.cluster.nodes[removal.name].local_volumes if removal.node and removal.name in doomed else ()
         if claims and removal.name not in situation.may_discard_volumes_of:
             yield (
                 f"{removal.name} would be deleted with the local volumes of {', '.join(claims)}. Move that data and "
@@ -136,6 +146,7 @@ GUARDS: list[Callable[[Situation], Iterator[str]]] = [
     someone_elses_cluster,
     second_cluster,
     version_skew,
+    server_left_behind,
     token_rotation,
     other_peoples_nodes,
     local_volumes,

@@ -23,37 +23,52 @@ class Quorum:
     def has_no_spare(self) -> bool:
         return len(self.voters) <= 2
 
+    def can_add(self) -> bool:
+        """The newcomer is assumed to fail. A lone server has no other way to grow."""
+        return len(self.voters) == 1 or len(self.healthy) >= majority(len(self.voters) + 1)
+
+    def can_remove(self, name: str) -> bool:
+        return len(self.healthy - {name}) >= majority(len(self.voters) - 1)
+
+    def can_restart(self, name: str) -> bool:
+        """One or two servers cannot help losing the quorum for a moment."""
+        if name not in self.healthy or (self.has_no_spare and self.healthy == self.voters):
+            return True
+        return len(self.healthy) - 1 >= majority(len(self.voters))
+
     def add(self, name: str) -> None:
         self._refuse_learners(f"add {name}")
-        # The newcomer is assumed to fail. A lone server has no other way to grow.
-        if len(self.voters) > 1 and len(self.healthy) < majority(len(self.voters) + 1):
+        if not self.can_add():
             raise self._refusal(f"add {name}")
-        self.voters.add(name)
-        self.healthy.add(name)
+        self._promote(name)
 
     def remove(self, name: str) -> None:
         if name in self.learners:
             self.learners.remove(name)
             return
         self._refuse_learners(f"remove {name}")
-        if self.voters == {name}:
-            raise Refusal(
-                f"Cannot remove {name}: it is the last server, and holds the cluster's data. "
-                "Give its replacement another name, so that the new server can join first."
-            )
-        if len(self.healthy - {name}) < majority(len(self.voters) - 1):
+        self._refuse_the_last(name)
+        if not self.can_remove(name):
             raise self._refusal(f"remove {name}")
         self.voters.remove(name)
         self.healthy.discard(name)
 
     def restart(self, name: str) -> None:
-        if name in self.healthy:
-            spare = len(self.healthy) - 1 >= majority(len(self.voters))
-            if not spare and not (self.has_no_spare and self.healthy == self.voters):
-                raise self._refusal(f"restart {name}")
+        if not self.can_restart(name):
+            raise self._refusal(f"restart {name}")
+        self._promote(name)
+
+    def _promote(self, name: str) -> None:
         self.learners.discard(name)
         self.voters.add(name)
         self.healthy.add(name)
+
+    def _refuse_the_last(self, name: str) -> None:
+        if self.voters == {name}:
+            raise Refusal(
+                f"Cannot remove {name}: it is the last server, and holds the cluster's data. "
+                "Give its replacement another name, so that the new server can join first."
+            )
 
     def _refuse_learners(self, action: str) -> None:
         if self.learners:
