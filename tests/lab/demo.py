@@ -16,11 +16,11 @@ from tests.lab.lab import Lab
 from tests.lab.machines import lab_access, own_machines
 from tests.lab.process import CommandFailed
 from tests.lab.project import Project
+from tests.lab.wait import wait_until
 from tests.tools import HCLOUD_PROVIDER
 
 SERVERS, AGENTS = 3, 2
 LOOKS = (
-    "kubectl wait --for=condition=Ready nodes --all --timeout=90s",
     "kubectl get nodes --output=wide",
     "helm list --all-namespaces",
     "kubectl get proxyclasses",
@@ -48,6 +48,7 @@ def main() -> None:
         started = time.monotonic()
         project.deploy()
         print(f"Deployed in {time.monotonic() - started:.0f} s.")
+        wait_until(lambda: _ready_nodes(project) == SERVERS + AGENTS, "every node to be Ready", interval=1)
         for command in LOOKS:
             _heading(command)
             print(project.run(command.split()).stdout, end="")
@@ -64,13 +65,18 @@ def main() -> None:
 def _introduce(on_hetzner: bool) -> None:
     print(f"Deploying {SERVERS} servers and {AGENTS} agents into a lab on this machine, with no account or internet.\n")
     print("Real:      the cdktf CLI, Terraform and its providers, Debian hosts with systemd and sshd, etcd, Kubernetes")
-    print("Stand-ins: Tailscale's chart and operator, Flux's controllers")
+    print("Stand-ins: Tailscale's chart and operator; Flux's controllers, which sync nothing (so expect one warning)")
     if not os.environ.get("LAB_K3S_BINARY"):
         print("           the k3s binary (a launcher that starts the real etcd and Kubernetes components)")
     if on_hetzner:
         print("           Hetzner's API (a simulator, driven by Hetzner's real provider), and its CCM and CSI charts")
     else:
         print("\nHetzner's provider is not installed, so the hosts play machines of your own.")
+
+
+def _ready_nodes(project: Project) -> int:
+    conditions = (each for node in project.get("nodes")["items"] for each in node["status"]["conditions"])
+    return sum((each["type"], each["status"]) == ("Ready", "True") for each in conditions)
 
 
 def _keep(project: Project) -> None:
@@ -94,7 +100,7 @@ def _heading(command: str) -> None:
 if __name__ == "__main__":
     try:
         main()
-    except (ProductFailed, CommandFailed) as failure:
+    except (ProductFailed, CommandFailed, TimeoutError) as failure:
         sys.exit(str(failure))
     except KeyboardInterrupt:
         sys.exit("\nInterrupted. The lab is gone.")
