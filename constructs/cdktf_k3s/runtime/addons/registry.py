@@ -7,10 +7,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from cdktf_k3s.runtime.addons import releases, tailscale_removal
-from cdktf_k3s.runtime.addons.cluster import Cluster
+from cdktf_k3s.runtime.addons.cluster import Cluster, Unreachable
 from cdktf_k3s.runtime.addons.drift import repair_token
 from cdktf_k3s.runtime.addons.flux import removal as flux_removal
 from cdktf_k3s.runtime.errors import Refusal
+from cdktf_k3s.runtime.progress import notice
 from cdktf_k3s.runtime.state import recall
 
 Entries = Mapping[str, Mapping[str, Any]]
@@ -57,7 +58,11 @@ def sweep(document: Mapping[str, Any]) -> None:
 
 
 def remove_all(document: Mapping[str, Any]) -> None:
-    _clean_up(Cluster(document["cluster"]), document["entries"])
+    """On destroy, which must also work when every server is down."""
+    try:
+        _clean_up(Cluster(document["cluster"], patience=3), document["entries"])
+    except Unreachable as error:
+        notice(f"The add-ons are left in the cluster. {error}")
 
 
 def _clean_up(cluster: Cluster, entries: Entries) -> None:

@@ -5,8 +5,9 @@ from __future__ import annotations
 import base64
 import gzip
 import json
+import time
 from collections.abc import Mapping
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any
 
 from cdktf_k3s.runtime.addons.cluster import Cluster, Object, polling
@@ -34,8 +35,7 @@ def clear_if_abandoned(cluster: Cluster, namespace: str, name: str) -> None:
         record = latest(cluster, namespace, name)
         if not record or not status(record).startswith(("pending-", "uninstalling")):
             return
-        created = datetime.fromisoformat(record["metadata"]["creationTimestamp"])
-        if (datetime.now(UTC) - created).total_seconds() > _STALE_SECONDS:
+        if time.time() - _changed_at(record) > _STALE_SECONDS:
             break
     assert record
     notice(f"The Helm release {name} was left {status(record)} by a run that did not finish. Taking it over.")
@@ -45,24 +45,26 @@ def clear_if_abandoned(cluster: Cluster, namespace: str, name: str) -> None:
 def watch(document: Mapping[str, Any]) -> None:
     """Runs beside Helm, and adds pods and events to its failure."""
     cluster, namespace, name = Cluster(document["cluster"]), document["namespace"], document["release"]
-    before = latest(cluster, namespace, name)
+    planned_at = datetime.fromisoformat(document["planned_at"]).timestamp()
     for _ in polling(_START_SECONDS):
         record = latest(cluster, namespace, name)
-        if record != before or status(record).startswith("pending-") or _describes(record, document["description"]):
+        if record and (_changed_at(record) > planned_at or _description(record) == document["description"]):
             break
+    else:
+        report(name, f"Helm has not started on this release.\n{pods_and_events(cluster, namespace)}")
+        return
     for _ in polling(_FINISH_SECONDS):
         if not status(record := latest(cluster, namespace, name)).startswith("pending-"):
             break
-    if record and status(record) == "failed" and record != before:
-        raise DeployError(
-            f"The Helm release {name} failed: {_description(record)}\n{pods_and_events(cluster, namespace)}"
-        )
-    if not _describes(record, document["description"]):
-        report(name, f"Helm has not finished; the release is {status(record)}.\n{pods_and_events(cluster, namespace)}")
+    if record and status(record) == "failed":
+        cause = _description(record)
+        raise DeployError(f"The Helm release {name} failed: {cause}\n{pods_and_events(cluster, namespace)}")
 
 
-def _describes(record: Object | None, description: str) -> bool:
-    return record is not None and _description(record) == description
+def _changed_at(record: Object) -> int:
+    """By the clock of the machine that ran Helm."""
+    labels = record["metadata"]["labels"]
+    return max(int(labels.get(key, 0)) for key in ("createdAt", "modifiedAt"))
 
 
 def _description(record: Object) -> str:

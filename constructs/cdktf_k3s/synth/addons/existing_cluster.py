@@ -42,4 +42,4 @@ class ExistingCluster(Construct):
             prerequisites=[],
             context=self.spec.context,
         )
-        AddonRegistry(self, self.access, outlives_stack=True)
+        AddonRegistry.of(self.access)

@@ -18,9 +18,9 @@ _ID = "addons"
 
 
 class AddonRegistry(Construct):
-    """With `outlives_stack`, a destroy cleans up too; otherwise the cluster goes and takes its add-ons along."""
+    """One for each cluster: get it with `of`."""
 
-    def __init__(self, cluster: Construct, access: ClusterAccess, *, outlives_stack: bool = False) -> None:
+    def __init__(self, cluster: Construct, access: ClusterAccess) -> None:
         super().__init__(cluster, _ID)
         self._entries: dict[str, Mapping[str, object]] = {}
         self._local = TerraformLocal(self, "entries", escape(self._entries))
@@ -39,7 +39,7 @@ class AddonRegistry(Construct):
             self,
             "memory",
             {**document, "cluster": connection(access, access.kubeconfig)},
-            on_destroy="addons.registry:remove_all" if outlives_stack else None,
+            on_destroy="addons.registry:remove_all",
             depends_on=[sweep],
         )
         """What an add-on depends on, so that nothing is installed before it is on record."""

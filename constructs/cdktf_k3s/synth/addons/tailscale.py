@@ -76,7 +76,7 @@ class TailscaleOperator(Construct):
         self._access, self._count = access, secret.count
 
         operator = self._operator(access, secret)
-        crd = self._step("crd", "tailscale:await_crd", {"operator": operator}, self.release)
+        crd = self._step("crd", "await_crd", {"operator": operator}, self.release)
         classes = {"classes": _plain(spec.classes), "repair": AddonRegistry.of(access).repair}
         self.proxy_class_release = helm_release(
             self,
@@ -93,7 +93,7 @@ class TailscaleOperator(Construct):
         keys = ("namespace", "required", "timeout", "operator_tags", "proxy_tags", "workload_identity")
         settings = {key: value for key, value in fields_of(spec).items() if key in keys}
         document = {"operator": operator, "spec": settings, "classes": list(spec.classes)}
-        self.ready = self._step("ready", "tailscale:finish", document, self.proxy_class_release)
+        self.ready = self._step("ready", "finish", document, self.proxy_class_release)
         """Depend on this to use the operator's CRDs and classes."""
 
     def _operator(self, access: ClusterAccess, secret: ClusterSecret) -> Expr:
@@ -121,11 +121,15 @@ class TailscaleOperator(Construct):
         )
         # Runs beside the release: Terraform runs nothing after one that failed.
         document = {"namespace": spec.namespace, "release": OPERATOR_RELEASE, "description": description}
-        self._step("watch", "releases:watch", document, *after)
+        context = {"planned_at": Expr("plantimestamp()")}
+        command = "addons.releases:watch"
+        cluster_step(self, "watch", access, command, document, context=context, count=secret.count, depends_on=after)
         return description
 
-    def _step(self, id: str, command: str, document: Mapping[str, object], *after: Dependency) -> Dependency:
-        return cluster_step(self, id, self._access, f"addons.{command}", document, count=self._count, depends_on=after)
+    def _step(self, id: str, command: str, document: Mapping[str, object], after: Dependency) -> Dependency:
+        return cluster_step(
+            self, id, self._access, f"addons.tailscale:{command}", document, count=self._count, depends_on=[after]
+        )
 
 
 def _plain(value: object) -> object:
