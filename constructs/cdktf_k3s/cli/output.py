@@ -11,7 +11,9 @@ from rich.console import Console
 from rich.table import Table
 
 if TYPE_CHECKING:
+    from cdktf_k3s.runtime.cluster.preview import ClusterPreview, Preview
     from cdktf_k3s.runtime.cluster.status import NodeStatus, Status
+    from cdktf_k3s.runtime.hetzner.cost import Cost
 
 _console = Console(markup=False, highlight=False, emoji=False)
 if not _console.is_terminal:
@@ -63,3 +65,43 @@ def show_status(status: Status) -> None:
 def _state(node: NodeStatus) -> str:
     readiness = {True: ["Ready"], False: ["NotReady"], None: []}[node.ready]
     return ", ".join(readiness + ["cordoned"] * bool(node.cordoned) + ["no SSH"] * (not node.reachable)) or "-"
+
+
+def show_preview(preview: Preview) -> None:
+    if preview.changes:
+        table(("TERRAFORM WOULD", "RESOURCE", "NAME"), ((c.action, c.address, c.name) for c in preview.changes))
+    for warning in preview.warnings:
+        say(warning, "yellow")
+    for cluster in preview.clusters:
+        _show_steps(cluster)
+    if not (preview.changes or preview.clusters):
+        say("Nothing would change.", "bold")
+
+
+def _show_steps(cluster: ClusterPreview) -> None:
+    if cluster.steps:
+        table(("STEP", "NODE", "WHAT AND WHY"), ((s.wave, s.node, s.description) for s in cluster.steps))
+    for notice in cluster.notices:
+        say(notice, "yellow")
+    if cluster.refusal:
+        say(f"{cluster.construct}: a deploy would be refused.\n{cluster.refusal}", "red")
+    elif not cluster.known:
+        say(
+            f"{cluster.construct}: the steps on the nodes cannot be shown, because some machines or values do not "
+            "exist yet. The deploy makes them first. New machines then join before old ones are drained and deleted.",
+            "bold",
+        )
+    elif not cluster.steps:
+        say(f"{cluster.construct}: no node would restart, drain or leave.", "bold")
+
+
+def show_cost(cost: Cost) -> None:
+    table(
+        ("PART", "COUNT", "TYPE", f"{cost.currency} A MONTH"),
+        (
+            (line.name, line.count, line.product, "unknown" if line.amount is None else f"{line.amount:.2f}")
+            for line in (*cost.pools, *cost.load_balancers)
+        ),
+    )
+    say(f"{cost.total:.2f} {cost.currency} a month, without VAT.", "bold")
+    say("Volumes, extra traffic and the load balancers of your own Services come on top.")

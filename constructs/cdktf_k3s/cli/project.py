@@ -9,21 +9,24 @@ import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from cdktf_k3s.cli.programs import hand_over, terraform
-from cdktf_k3s.runtime import state
+from cdktf_k3s.cli.programs import hand_over
+from cdktf_k3s.runtime import state, terraform
+from cdktf_k3s.runtime.documents import expand
 from cdktf_k3s.runtime.errors import DeployError, Refusal
+from cdktf_k3s.runtime.synthesized import Synthesized
 from cdktf_k3s.spec.handover import LAUNCHER, PROJECT_VARIABLE
+
+if TYPE_CHECKING:
+    from cdktf_k3s.spec.hetzner.order import Order
 
 SETTINGS_FILE = "cdktf.json"
 
 
-def project_folder() -> Path:
+def project_folder() -> Path | None:
     here = Path.cwd()
-    if folder := next((each for each in (here, *here.parents) if (each / SETTINGS_FILE).is_file()), None):
-        return folder
-    raise Refusal(f"There is no {SETTINGS_FILE} in {here} or above it. Go to your project, or run `cdktf-k3s init`.")
+    return next((folder for folder in (here, *here.parents) if (folder / SETTINGS_FILE).is_file()), None)
 
 
 @dataclass(frozen=True)
@@ -33,20 +36,31 @@ class Stack:
     name: str
     construct: str
     """The path of the one cluster that the user means, or empty."""
+    synthesized: Synthesized
 
-    def init(self) -> None:
-        terraform("init", "-input=false", "-no-color")
+    def control_planes(self) -> list[str]:
+        """All that the stack has, unless the user named one."""
+        paths = self.synthesized.control_planes()
+        return [self.one_of(paths, "K3sControlPlane")] if self.construct else paths
+
+    def hetzner_order(self) -> Order:
+        from cdktf_k3s.spec.hetzner.order import Order
+
+        preflights = self.synthesized.probes("hetzner.preflight:probe")
+        preflight = preflights[self.one_of(list(preflights), "HetznerCluster")]
+        order = self.synthesized.value_of_local(self.synthesized.document_of(preflight)["order"])
+        return Order.from_terraform(expand(order, []))
 
     def open_state(self) -> None:
         try:
             state.resources()
         except DeployError:
-            self.init()
+            terraform.init()
             state.resources()
 
     def apply(self, *options: str, auto_approve: bool, env: dict[str, str] | None = None) -> int:
         """Terraform shows its plan and asks."""
-        self.init()
+        terraform.init()
         return hand_over([state.terraform_binary(), "apply", *options, *["-auto-approve"] * auto_approve], env)
 
     def one_of(self, paths: list[str], kind: str) -> str:
@@ -61,7 +75,8 @@ class Stack:
 
 def enter_stack(choice: str | None, *, skip_synth: bool = False) -> Stack:
     """Synthesizes first: the last synthesis may have been of another CLUSTER_FILE or branch, so of another cluster."""
-    project = project_folder()
+    if not (project := project_folder()):
+        raise Refusal(f"There is no {SETTINGS_FILE} here or above. Go to your project, or run `cdktf-k3s init`.")
     settings = _read_settings(project / SETTINGS_FILE)
     output = project / settings.get("output", "cdktf.out")
     if not skip_synth:
@@ -80,7 +95,7 @@ def enter_stack(choice: str | None, *, skip_synth: bool = False) -> Stack:
         raise Refusal("Install Terraform or OpenTofu, or give its path in TERRAFORM_BINARY_NAME.")
     os.environ[PROJECT_VARIABLE] = str(project)
     os.chdir(folders[name])
-    return Stack(name, construct)
+    return Stack(name, construct, Synthesized())
 
 
 def _choose(choices: list[str]) -> Refusal:

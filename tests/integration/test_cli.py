@@ -1,0 +1,216 @@
+"""The command, as far as it needs no machines."""
+
+import json
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+
+import pytest
+import yaml
+
+from tests.integration.hetzner_stack import SMALLEST, pool
+from tests.lab.hetzner import Simulator
+from tests.tools import REPOSITORY, VENV_BIN, environment, needs_hcloud_provider
+
+COMMAND = VENV_BIN / "cdktf-k3s"
+ADMIT = ("admit", "--address", "198.51.100.7", "--")
+
+
+def cli(folder, *arguments, status=0, **env):
+    done = subprocess.run(
+        [COMMAND, *arguments], cwd=folder, env=environment(**env), input="", capture_output=True, text=True
+    )
+    assert done.returncode == status and "Traceback" not in done.stderr, done.stdout + done.stderr
+    return done
+
+
+def refusal(folder, *arguments, **env):
+    return cli(folder, *arguments, status=1, **env).stderr
+
+
+def set_app(project, app):
+    (project / "cdktf.json").write_text(json.dumps({"app": app}))
+
+
+@pytest.fixture(scope="module")
+def sim():
+    with Simulator() as simulator:
+        yield simulator
+
+
+@pytest.fixture(scope="module")
+def synthesized(tmp_path_factory):
+    """What `init` writes, synthesized once. Its app then does nothing, which saves each test a second."""
+    project = tmp_path_factory.mktemp("starter")
+    cli(project, "init")
+    app = json.loads((project / "cdktf.json").read_text())["app"]
+    subprocess.run(app, shell=True, cwd=project, env=environment(), check=True)
+    set_app(project, "echo noise")
+    return project
+
+
+@pytest.fixture
+def starter(synthesized, tmp_path):
+    return shutil.copytree(synthesized, tmp_path / "starter")
+
+
+def test_init_writes_the_checkouts_own_starter_and_schema(synthesized):
+    for name in ("cluster.yaml", "cluster.schema.json"):
+        assert (synthesized / name).read_text() == (REPOSITORY / name).read_text()
+
+
+def test_the_workflow_runs_only_subcommands_that_exist(synthesized):
+    (job,) = yaml.safe_load((synthesized / ".github/workflows/cluster.yml").read_text())["jobs"].values()
+    used = {name for step in job["steps"] for name in re.findall(r"cdktf-k3s (\w+)", step.get("run", ""))}
+
+    assert {"admit", "plan"} <= used <= set(re.findall(r"(?m)^  (\w+)  ", cli(synthesized, "--help").stdout))
+
+
+def test_init_overwrites_nothing_and_keeps_secrets_out_of_git(tmp_path):
+    (tmp_path / "main.py").write_text("mine")
+    assert "already has main.py" in refusal(tmp_path, "init")
+    assert [path.name for path in tmp_path.iterdir()] == ["main.py"]
+
+    (tmp_path / "main.py").rename(tmp_path / ".gitignore")
+    cli(tmp_path, "init")
+
+    private = ["mine", "prod.tfstate", "prod.tfstate.backup", "prod-1.k3s-backup", "admin.kubeconfig", "cdktf.out/x"]
+    subprocess.run(["git", "init", "--quiet"], cwd=tmp_path, check=True)
+    ignored = subprocess.run(["git", "check-ignore", *private, "main.py"], cwd=tmp_path, capture_output=True, text=True)
+    assert ignored.stdout.split() == private
+
+
+@pytest.mark.parametrize("arguments", [["--help"], ["validate"]])
+def test_help_and_validate_load_neither_node_nor_the_ssh_library(synthesized, arguments):
+    imports = cli(synthesized, *arguments, PYTHONPROFILEIMPORTTIME="1").stderr.splitlines()
+    loaded = {line.rpartition("|")[2].strip() for line in imports}
+
+    assert "typer" in loaded
+    assert loaded.isdisjoint({"jsii", "cdktf", "asyncssh", "hcloud", "kubernetes"})
+
+
+def test_validate_finds_the_projects_file_from_a_subfolder(synthesized):
+    report = json.loads(cli(synthesized / ".github", "validate", "--json").stdout)
+
+    assert (report["file"], report["valid"], report["name"], report["backend"]) == (
+        *("../cluster.yaml", True),
+        *("prod", "local"),
+    )
+
+
+def test_validate_gives_the_line_also_for_sections_that_contradict_each_other(tmp_path):
+    hetzner = {key: value for key, value in SMALLEST.items() if key != "name"}
+    text = f"name: a\nhetzner: {json.dumps(hetzner)}\nk3s:\n  server_nodes_config:\n    flannel_backend: host-gw\n"
+    (tmp_path / "other.yaml").write_text(text)
+
+    assert refusal(tmp_path, "validate", "other.yaml").startswith("other.yaml:5: k3s.server_nodes_config.flannel_")
+    report = json.loads(cli(tmp_path, "validate", "--json", status=1, CLUSTER_FILE="other.yaml").stdout)
+    assert [problem["line"] for problem in report["problems"]] == [5]
+
+
+def test_mistakes_outside_a_working_project_get_a_message(tmp_path):
+    assert "cdktf synth" in refusal(tmp_path, "validate")
+    assert "nope.yaml: No such file" in refusal(tmp_path, "validate", "nope.yaml")
+    assert "cdktf-k3s init" in refusal(tmp_path, "converge")
+    for settings, message in {
+        "{": "is not JSON",
+        "[]": "needs the command",
+        '{"app": "false"}': "`false` failed",
+        '{"app": "true"}': "Nothing has been synthesized",
+    }.items():
+        (tmp_path / "cdktf.json").write_text(settings)
+        assert message in refusal(tmp_path, "converge")
+
+
+def test_a_missing_terraform_is_named(synthesized):
+    assert "Install Terraform" in refusal(synthesized, "converge", TERRAFORM_BINARY_NAME="no-such-terraform")
+
+
+def test_restore_refuses_a_wrong_file_before_it_deploys(synthesized):
+    assert "neither a whole backup" in refusal(synthesized, "restore", "main.py", "--auto-approve")
+    assert not list(synthesized.glob("cdktf.out/stacks/*/.terraform"))
+
+
+def test_of_several_stacks_none_is_guessed(starter, sim):
+    manifest = json.loads((starter / "cdktf.out/manifest.json").read_text())
+    manifest["stacks"] |= {name: {"workingDirectory": f"stacks/{name}"} for name in ("staging", "dns")}
+    (starter / "cdktf.out/manifest.json").write_text(json.dumps(manifest))
+    shutil.copytree(starter / "cdktf.out/stacks/prod", starter / "cdktf.out/stacks/staging")
+
+    for choice in ([], ["--stack", "dns"]):
+        assert "--stack prod or --stack staging." in refusal(starter, "converge", *choice)
+    assert "--stack staging/k3s." in refusal(starter, "converge", "--stack", "staging/other")
+    cli(starter, "cost", "--stack", "staging/cloud", **sim.env)
+
+
+def test_cost_counts_the_configured_servers_at_the_apis_prices(synthesized, sim):
+    report = json.loads(cli(synthesized, "cost", "--json", **sim.env).stdout)
+
+    control, work = (float(report["pools"][name]) for name in ("control", "work"))
+    assert work > 0 and control == pytest.approx(work * 3 / 2)
+    assert f"{control + work:.2f} {report['currency']} a month" in cli(synthesized, "cost", **sim.env).stdout
+    assert "HCLOUD_TOKEN is not set" in refusal(synthesized, "cost", HCLOUD_ENDPOINT=sim.endpoint)
+
+
+def test_h14_admit_runs_the_command_here_and_passes_on_its_status(synthesized, sim):
+    here = synthesized / ".github"
+
+    assert cli(here, *ADMIT, "sh", "-c", "pwd; exit 3", status=3, **sim.env).stdout == f"{here}\n"
+    assert "no-such-program: No such file" in refusal(here, *ADMIT, "no-such-program", **sim.env)
+    assert sim.leftovers() == []
+
+
+@pytest.mark.parametrize(("number", "send"), [(signal.SIGTERM, os.kill), (signal.SIGINT, os.killpg)])
+def test_h14_a_cancelled_command_gets_to_finish_and_then_the_firewall_closes(synthesized, sim, number, send):
+    tidy = "trap 'sleep 0.4; echo tidied; exit 5' TERM INT; echo started; while :; do sleep 0.05; done"
+    with subprocess.Popen(
+        [COMMAND, *ADMIT, "sh", "-c", tidy],
+        cwd=synthesized,
+        env=environment(**sim.env),
+        stdout=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        assert process.stdout.readline() == "started\n"
+        (firewall,) = sim.client().firewalls.get_all()
+        send(process.pid, number)
+        assert process.stdout.read() == "tidied\n"
+
+    assert {source for rule in firewall.rules for source in rule.source_ips} == {"198.51.100.7/32"}
+    assert process.returncode == 5
+    assert sim.leftovers() == []
+
+
+@needs_hcloud_provider
+def test_in_an_app_of_ones_own_plan_says_that_machines_do_not_exist_yet_and_cost_reads_variables(tmp_path, sim):
+    # Helm would fetch the two charts from Hetzner, even for a plan.
+    settings = SMALLEST | {"ccm": {"enabled": False}, "csi": {"enabled": False}}
+    (tmp_path / "app.py").write_text(f"""
+from cdktf import App, TerraformStack, TerraformVariable
+from cdktf_k3s import HetznerCluster, K3sControlPlane
+
+app = App()
+TerraformStack(app, "unrelated")
+stack = TerraformStack(app, "mine")
+size = TerraformVariable(stack, "size", type="string").string_value
+pools = {{"control": {pool(3)} | {{"server_type": size}}}}
+K3sControlPlane(stack, "kube", cluster=HetznerCluster(stack, "hetzner", **{settings} | {{"server_pools": pools}}))
+app.synth()
+""")
+    (tmp_path / "cdktf.json").write_text(json.dumps({"app": f"'{sys.executable}' app.py", "output": "build"}))
+    env = {**sim.env, "TF_VAR_size": "cx33"}
+    sim.requests.clear()
+
+    assert "The state of mine has no kube" in refusal(tmp_path, "status", **env)
+    (tmp_path / "cdktf.json").write_text(json.dumps({"app": "true", "output": "build"}))
+    planned = cli(tmp_path, "plan", **env).stdout
+
+    assert sum(line.split()[0] == "create" for line in planned.splitlines() if "hcloud_server." in line) == 3
+    assert "kube: the steps on the nodes cannot be shown, because some machines or values do not exist yet" in planned
+    assert {request.method for request in sim.requests} == {"GET"}
+    assert "cx33" in cli(tmp_path, "cost", **env).stdout
+    assert "TF_VAR_" in refusal(tmp_path, "cost", **sim.env)
