@@ -76,14 +76,14 @@ def open_backup(path: Path, scratch: Path) -> Backup:
         with tarfile.open(path) as archive:
             archive.extractall(scratch, filter="data")
         about = json.loads((scratch / _ABOUT).read_text())
-    except (OSError, EOFError, ValueError, tarfile.TarError) as error:
+        if about["format"] > _FORMAT:
+            raise Refusal(f"{path} was written by a newer cdktf-k3s. Upgrade to restore it.")
+        return Backup(
+            snapshot=(scratch / Path(about["snapshot"]).name).resolve(strict=True),
+            tokens=Tokens(about["server_token"], about["agent_token"]),
+            version=Version.parse(about["k3s_version"]),
+            cluster=about["cluster"],
+            fixed_flags=about["fixed_flags"],
+        )
+    except (OSError, EOFError, KeyError, ValueError, tarfile.TarError) as error:
         raise Refusal(f"{path} is neither a whole backup nor a snapshot of etcd ({error}).") from None
-    if about["format"] > _FORMAT:
-        raise Refusal(f"{path} was written by a newer cdktf-k3s. Upgrade to restore it.")
-    return Backup(
-        snapshot=scratch / about["snapshot"],
-        tokens=Tokens(about["server_token"], about["agent_token"]),
-        version=Version.parse(about["k3s_version"]),
-        cluster=about["cluster"],
-        fixed_flags=about["fixed_flags"],
-    )

@@ -65,7 +65,7 @@ class Releases:
         series, _, build = self._spec.selinux_version.rpartition(".")
         release = f"{_SELINUX_RELEASES}/v{series}.stable.{build}"
         name = f"k3s-selinux-{series}-{build}.coreos.noarch.rpm"
-        destination = f"/var/tmp/{name}"
+        destination = f"{layout.RECORDS}/{name}"
         await self._fetch(session, destination, f"{release}/sha256sum-coreos-noarch.txt", f"{release}/{name}")
         await session.script("install_selinux_policy", destination, timeout=_AN_HOUR)
 

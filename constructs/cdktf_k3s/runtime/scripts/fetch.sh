@@ -6,6 +6,7 @@ get() {
   curl -fsSL --retry 3 --connect-timeout 20 --speed-limit 1000 --speed-time 60 "${@:2}" -- "$1" ||
     fail "cannot download $1. Check k3s_version and release_url, or set air_gap."
 }
+mkdir -p "$RECORDS"
 (umask 022 && mkdir -p "${destination%/*}")
 trap 'rm -f "$draft"' EXIT
 if [[ $sums_url ]]; then
