@@ -1,7 +1,7 @@
 # yaml-language-server: $schema=cluster.schema.json
 #
 # Edit the two places marked EDIT, export HCLOUD_TOKEN, and run `cdktf deploy`.
-# docs/cluster-file.md explains this file, and docs/reference.md lists every key.
+# In the manual of cdktf-k3s, docs/cluster-file.md explains this file, and docs/reference.md lists every key.
 
 # Names the stack, its state and the servers. Choose it before the first deploy.
 name: prod
