@@ -1,5 +1,6 @@
 """A stack of add-ons on an ExistingCluster, applied by real Terraform."""
 
+import base64
 import copy
 import json
 import re
@@ -77,3 +78,17 @@ class AddonStack:
             CONSTRUCTS[id.partition("_")[0]](stack, id, control_plane=cluster, **settings)
         with chdir(self.folder):
             app.synth()
+
+
+def secret_data(api, namespace, name):
+    secret = api.get("secret", name, f"--namespace={namespace}")
+    return secret and {key: base64.b64decode(value).decode() for key, value in secret["data"].items()}
+
+
+def uid(thing):
+    return thing["metadata"]["uid"]
+
+
+def is_going(thing):
+    """With no controller to empty it, a deleted namespace stays Terminating."""
+    return "deletionTimestamp" in thing["metadata"]

@@ -1,11 +1,13 @@
 """A real etcd and kube-apiserver on loopback. Nothing acts on its objects: there is no controller and no node."""
 
+import base64
 import json
 import secrets
 import shutil
 import socket
 import subprocess
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
+from http.client import HTTPConnection
 
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec
@@ -94,3 +96,11 @@ class ApiServer:
 
     def patch(self, *arguments, **change):
         self.kubectl("patch", *arguments, "--type=merge", f"--patch={json.dumps(change)}")
+
+    def history(self, since):
+        """etcd's keys, in the order in which they changed after a resource version."""
+        everything = {"key": "AA==", "range_end": "AA==", "start_revision": since + 1}
+        with closing(HTTPConnection("127.0.0.1", self._ports[1], timeout=10)) as etcd:
+            etcd.request("POST", "/v3/watch", json.dumps({"create_request": everything}))
+            events = next(events for line in etcd.getresponse() if (events := json.loads(line)["result"].get("events")))
+        return [base64.b64decode(event["kv"]["key"]).decode() for event in events]

@@ -11,7 +11,8 @@ from cdktf_k3s.spec.rules import Matches
 from cdktf_k3s.spec.scalars import Text
 from cdktf_k3s.spec.secret import TextOrSecret
 
-URL_AFTER_SCHEME = "[^/@?# \t\r\n]+(?:/[^?# \t\r\n]*)?"
+_PORT = "[1-9][0-9]{0,3}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|6553[0-5]"
+URL_AFTER_SCHEME = rf"(?:[-A-Za-z0-9_.]+|\[[0-9A-Fa-f:]+\])(?::(?:{_PORT}))?(?:/[^?# \t\r\n]*)?"
 
 ObjectName = Annotated[Key, Matches(DNS_LABEL, "up to 63 of a-z, 0-9 and '-', with a letter or digit at each end")]
 Line = Annotated[Text, Matches("[^\r\n]+", "one line of text, not empty")]

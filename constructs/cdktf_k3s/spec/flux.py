@@ -63,6 +63,7 @@ _GitUrl = Annotated[
 _ReleaseUrl = Annotated[
     Text, Matches(f"https?://{URL_AFTER_SCHEME}", "an http(s) URL with no credentials and no query", shows_value=False)
 ]
+_Interval = Annotated[Timeout, Matches(r"(?:[0-9]+(?:\.[0-9]+)?(?:ms|s|m|h))+", "in h, m, s or ms, such as 10m")]
 _Registry = Annotated[Text, Matches("[-A-Za-z0-9_.]+(?::[0-9]+)?(?:/[-a-z0-9_.]+)*", "a prefix such as ghcr.io/fluxcd")]
 _Variable = Annotated[Key, Matches("[A-Za-z_][A-Za-z0-9_]*", "letters, digits and '_', and not start with a digit")]
 
@@ -109,7 +110,7 @@ class FluxSpec(Model):
     """A tag to follow in place of a branch."""
     path: Line = "./"
     """The folder in the repository that holds this cluster's manifests."""
-    interval: Timeout = "1m"
+    interval: _Interval = "1m"
     """How often Flux fetches the repository and corrects drift."""
     prune: Flag = True
     """Deletes objects that were removed from Git. Removing Flux itself never deletes any."""

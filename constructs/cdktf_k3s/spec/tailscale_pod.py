@@ -116,7 +116,7 @@ class DnsConfig(Model):
 
 
 class Reference(Model):
-    name: Text
+    name: Text | None = None
 
 
 class Profile(Model):
@@ -175,7 +175,8 @@ class ContainerSecurityContext(_SecurityContext):
     readOnlyRootFilesystem: Flag | None = None
 
 
-class Claim(Reference):
+class Claim(Model):
+    name: Text
     request: Text | None = None
 
 

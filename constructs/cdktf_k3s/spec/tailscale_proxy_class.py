@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Annotated
 
 from pydantic import Field
@@ -10,7 +10,7 @@ from pydantic import Field
 from cdktf_k3s.spec import tailscale_pod as core
 from cdktf_k3s.spec.addresses import Port
 from cdktf_k3s.spec.errors import Problem
-from cdktf_k3s.spec.model import Model
+from cdktf_k3s.spec.model import Model, fields_of
 from cdktf_k3s.spec.rules import Matches, OneOf
 from cdktf_k3s.spec.scalars import Flag, Text
 from cdktf_k3s.spec.tailscale_pod import Annotations, Items, Labels
@@ -120,3 +120,12 @@ class ProxyClass(Model):
     """Settings of the Tailscale client in each proxy."""
     useLetsEncryptStagingEnvironment: Flag | None = None
     """Takes certificates from Let's Encrypt's staging service, which browsers do not trust."""
+
+
+def plain(value: object) -> object:
+    """Models as Kubernetes reads them: without the fields that were left out."""
+    if isinstance(value, Model):
+        value = fields_of(value)
+    if isinstance(value, Mapping):
+        return {key: plain(item) for key, item in value.items()}
+    return [plain(item) for item in value] if isinstance(value, list) else value

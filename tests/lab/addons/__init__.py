@@ -1,5 +1,6 @@
 """What the add-ons would fetch from the internet: a stand-in Tailscale chart, and Flux's real manifests."""
 
+import os
 import subprocess
 from functools import cache
 from pathlib import Path
@@ -13,6 +14,8 @@ from tests.tools import BIN, environment
 
 ENV = {"TAILSCALE_OAUTH_CLIENT_ID": "lab-client-id", "TAILSCALE_OAUTH_CLIENT_SECRET": "lab-client-secret"}
 GIT_URL = "https://git.invalid/fleet"
+# The integration tests also pass with a folder that holds the real chart.
+TAILSCALE_CHART = Path(os.environ.get("CDKTF_K3S_TAILSCALE_CHART") or Path(__file__).with_name("tailscale-operator"))
 _IMAGES = "/var/lib/rancher/k3s/agent/images"
 
 
@@ -26,7 +29,7 @@ def flux_manifests() -> str:
 
 def publish_files(root: Path, url: str) -> dict[str, dict[str, Any]]:
     """Fills a folder that is served at `url`, and returns the add-ons' sections of cluster.yaml."""
-    charts = publish_chart(root, Path(__file__).with_name("tailscale-operator"), tailscale.DEFAULT_VERSION)
+    charts = publish_chart(root, TAILSCALE_CHART, tailscale.DEFAULT_VERSION)
     release = root / "flux" / f"v{flux.DEFAULT_VERSION}"
     release.mkdir(parents=True, exist_ok=True)
     (release / "install.yaml").write_text(flux_manifests())

@@ -84,6 +84,15 @@ def custom_objects(cluster: Cluster, crd: Object) -> list[Object]:
     return cluster.find(f"{crd['spec']['group']}/{version}", crd["spec"]["names"]["kind"])
 
 
+def await_gone(cluster: Cluster, crds: list[Object]) -> None:
+    """Or an add-on that is put back at once would adopt CRDs that are about to vanish."""
+    for _ in polling(30):
+        crds = [crd for crd in crds if dig(cluster.live(crd), "metadata", "deletionTimestamp")]
+        if not crds:
+            return
+    notice(f"Still being deleted, held by someone else's finalizer: {', '.join(map(name_of, crds))}.")
+
+
 def await_established(cluster: Cluster, names: Iterable[str]) -> None:
     for name in names:
         if not any(_is_established(cluster, name) for _ in polling(60)):

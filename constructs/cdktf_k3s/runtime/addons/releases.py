@@ -45,10 +45,10 @@ def clear_if_abandoned(cluster: Cluster, namespace: str, name: str) -> None:
 def watch(document: Mapping[str, Any]) -> None:
     """Runs beside Helm, and adds pods and events to its failure."""
     cluster, namespace, name = Cluster(document["cluster"]), document["namespace"], document["release"]
-    planned_at = datetime.fromisoformat(document["planned_at"]).timestamp()
+    planned_at = datetime.fromisoformat(document["planned_at"]).timestamp() + 1  # it is rounded down
     for _ in polling(_START_SECONDS):
         record = latest(cluster, namespace, name)
-        if record and (_changed_at(record) > planned_at or _description(record) == document["description"]):
+        if record and (_changed_at(record) > planned_at or _info(record).get("description") == document["description"]):
             break
     else:
         report(name, f"Helm has not started on this release.\n{pods_and_events(cluster, namespace)}")
@@ -57,16 +57,16 @@ def watch(document: Mapping[str, Any]) -> None:
         if not status(record := latest(cluster, namespace, name)).startswith("pending-"):
             break
     if record and status(record) == "failed":
-        cause = _description(record)
+        cause = _info(record).get("description")
         raise DeployError(f"The Helm release {name} failed: {cause}\n{pods_and_events(cluster, namespace)}")
 
 
-def _changed_at(record: Object) -> int:
-    """By the clock of the machine that ran Helm."""
-    labels = record["metadata"]["labels"]
-    return max(int(labels.get(key, 0)) for key in ("createdAt", "modifiedAt"))
+def _changed_at(record: Object) -> float:
+    """By the clock of the machine that ran Helm. The record's labels hold times too, but an upgrade copies old ones."""
+    info = _info(record)
+    return datetime.fromisoformat(info.get("deleted") or info["last_deployed"]).timestamp()
 
 
-def _description(record: Object) -> str:
-    release = json.loads(gzip.decompress(base64.b64decode(base64.b64decode(record["data"]["release"]))))
-    return str(release["info"].get("description", ""))
+def _info(record: Object) -> Object:
+    info: Object = json.loads(gzip.decompress(base64.b64decode(base64.b64decode(record["data"]["release"]))))["info"]
+    return info

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from cdktf_k3s.runtime.addons import releases
 from cdktf_k3s.runtime.addons.cluster import Cluster, manifest
-from cdktf_k3s.runtime.addons.objects import CRD, custom_objects, delete_namespace_if_empty
+from cdktf_k3s.runtime.addons.objects import CRD, await_gone, custom_objects, delete_namespace_if_empty
 from cdktf_k3s.runtime.addons.secrets import store
 from cdktf_k3s.runtime.progress import notice, report
 from cdktf_k3s.spec.tailscale import CLASSES_RELEASE, OAUTH_SECRET, OPERATOR_RELEASE
@@ -29,9 +29,8 @@ def remove(cluster: Cluster, namespace: str) -> None:
         return
     # The operator has lost its permissions by now, so nobody else would ever take these finalizers off.
     items = [item for kind in _EXPOSED for item in cluster.find(*kind)]
-    for crd in cluster.find(*CRD):
-        if crd["spec"]["group"] == _GROUP:
-            items += custom_objects(cluster, crd)
+    crds = [crd for crd in cluster.find(*CRD) if crd["spec"]["group"] == _GROUP]
+    items += [item for crd in crds for item in custom_objects(cluster, crd)]
     for item in items:
         cluster.drop_finalizers(item, containing=f"{_GROUP}/")
     for kind in _PROXY_PARTS:
@@ -39,5 +38,6 @@ def remove(cluster: Cluster, namespace: str) -> None:
             cluster.delete(item)
     cluster.delete(manifest("v1", "Secret", "operator", namespace))
     store(cluster, namespace, OAUTH_SECRET, {})
+    await_gone(cluster, crds)
     delete_namespace_if_empty(cluster, namespace)
     report("tailscale", "removed; its devices stay in the tailnet until you delete them in the admin console")

@@ -9,7 +9,7 @@ from typing import Any
 from cdktf import AssetType, TerraformAsset
 from constructs import Construct
 
-from cdktf_k3s.spec.model import Model, fields_of
+from cdktf_k3s.spec.model import fields_of
 from cdktf_k3s.spec.secret import Secret
 from cdktf_k3s.spec.tailscale import (
     CLASSES_RELEASE,
@@ -20,7 +20,7 @@ from cdktf_k3s.spec.tailscale import (
     TailscaleSpec,
     WorkloadIdentity,
 )
-from cdktf_k3s.spec.tailscale_proxy_class import ProxyClass
+from cdktf_k3s.spec.tailscale_proxy_class import ProxyClass, plain
 from cdktf_k3s.synth.addons.registry import AddonRegistry
 from cdktf_k3s.synth.addons.release import helm_release
 from cdktf_k3s.synth.addons.secret import ClusterSecret
@@ -30,7 +30,7 @@ from cdktf_k3s.synth.contracts import ClusterAccess
 from cdktf_k3s.synth.expressions import Expr
 from cdktf_k3s.synth.preconditions import preconditions
 
-_CLASSES_CHART = Path(__file__).resolve().parent / "charts" / "proxy-classes"
+CLASSES_CHART = Path(__file__).resolve().parent / "charts" / "proxy-classes"
 
 
 class TailscaleOperator(Construct):
@@ -77,14 +77,14 @@ class TailscaleOperator(Construct):
 
         operator = self._operator(access, secret)
         crd = self._step("crd", "await_crd", {"operator": operator}, self.release)
-        classes = {"classes": _plain(spec.classes), "repair": AddonRegistry.of(access).repair}
+        classes = {"classes": plain(spec.classes), "repair": AddonRegistry.of(access).repair}
         self.proxy_class_release = helm_release(
             self,
             "proxy_classes",
             access,
             name=CLASSES_RELEASE,
             namespace=spec.namespace,
-            chart=TerraformAsset(self, "chart", path=str(_CLASSES_CHART), type=AssetType.DIRECTORY).path,
+            chart=TerraformAsset(self, "chart", path=str(CLASSES_CHART), type=AssetType.DIRECTORY).path,
             version="1.0.0",
             values=[classes],
             count=secret.count,
@@ -130,11 +130,3 @@ class TailscaleOperator(Construct):
         return cluster_step(
             self, id, self._access, f"addons.tailscale:{command}", document, count=self._count, depends_on=[after]
         )
-
-
-def _plain(value: object) -> object:
-    if isinstance(value, Model):
-        value = fields_of(value)
-    if isinstance(value, Mapping):
-        return {key: _plain(item) for key, item in value.items()}
-    return [_plain(item) for item in value] if isinstance(value, list) else value

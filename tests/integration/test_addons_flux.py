@@ -1,0 +1,228 @@
+"""FluxBootstrap through real Terraform, with Flux's real manifests on a real API server. No controller runs."""
+
+import asyncio
+import threading
+from contextlib import contextmanager
+
+import asyncssh
+import pytest
+
+from cdktf_k3s import Secret
+from cdktf_k3s.runtime.addons.cluster import Cluster, manifest
+from cdktf_k3s.spec.flux import COMPONENTS, KUSTOMIZATION, REPOSITORY
+from tests.integration.addon_stack import AddonStack, is_going, secret_data, uid
+from tests.lab.addons import GIT_URL, flux_manifests
+
+HERE = "--namespace=flux-system"
+HOST_KEYS = [asyncssh.generate_private_key(kind) for kind in ("ssh-ed25519", "ecdsa-sha2-nistp256", "ssh-rsa")]
+FROM_GIT = {"kustomize.toolkit.fluxcd.io/name": "flux-system", "kustomize.toolkit.fluxcd.io/namespace": "flux-system"}
+
+
+@pytest.fixture
+def stack(tmp_path, empty_api, addon_sections):
+    return AddonStack(tmp_path, empty_api, flux=addon_sections["flux"])
+
+
+@contextmanager
+def ssh_server():
+    async def listen():
+        return await asyncssh.listen("127.0.0.1", 0, server_host_keys=HOST_KEYS)
+
+    loop = asyncio.new_event_loop()
+    server = loop.run_until_complete(listen())
+    thread = threading.Thread(target=loop.run_forever)
+    thread.start()
+    try:
+        yield server.get_port()
+    finally:
+        loop.call_soon_threadsafe(loop.stop)
+        thread.join()
+        server.close()
+        loop.close()
+
+
+@contextmanager
+def answering(api, failure=None):
+    """Stands in for the controllers: it answers each request to sync in the two objects' status."""
+    cluster, done = Cluster({"kubeconfig": str(api.kubeconfig)}), threading.Event()
+
+    def answer(kind, status):
+        for item in cluster.find(*kind):
+            reason, message = failure if failure and kind == REPOSITORY else ("Succeeded", "")
+            ready = {"type": "Ready", "status": str(not message), "reason": reason, "message": message}
+            status["conditions"] = [{**ready, "lastTransitionTime": "2026-01-01T00:00:00Z"}]
+            status["lastHandledReconcileAt"] = item["metadata"]["annotations"]["reconcile.fluxcd.io/requestedAt"]
+            path = (
+                f"/apis/{kind[0]}/namespaces/flux-system/{kind[1].lower().replace('ory', 'orie')}s/flux-system/status"
+            )
+            cluster.request("PATCH", path, {"status": status}, "application/merge-patch+json")
+
+    def run():
+        artifact = {"digest": "sha256:00", "lastUpdateTime": "2026-01-01T00:00:00Z", "path": "a", "url": "a"}
+        while not done.wait(0.2):
+            answer(REPOSITORY, {"artifact": {**artifact, "revision": "main@sha1:abc"}})
+            answer(KUSTOMIZATION, {"lastAppliedRevision": "main@sha1:abc"})
+
+    thread = threading.Thread(target=run)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()
+
+
+def containers(api):
+    items = (api.get("deployments", HERE) or {"items": []})["items"]
+    return {item["metadata"]["name"]: item["spec"]["template"]["spec"]["containers"][0] for item in items}
+
+
+def sync_spec(api, kind):
+    return api.get(kind, "flux-system", HERE)["spec"]
+
+
+def test_settings_reach_the_cluster_and_follow_edits(stack, api):
+    (stack.folder / "flux.yaml").write_text(flux_manifests())
+    (stack.folder / "age.key").write_text("AGE-SECRET-KEY-1\n")
+    stack.env |= {"TOKEN": "first", "DB": "hunter2"}
+    concurrent = {"op": "add", "path": "/spec/template/spec/containers/0/args/-", "value": "--concurrent=9"}
+    stack.sections["flux"] = {
+        "url": GIT_URL,
+        "tag": "v1",
+        "path": "clusters/prod",
+        "interval": "5m",
+        "timeout": "0s",
+        "password": Secret.env("TOKEN"),
+        "sops_age_key": Secret.file("age.key"),
+        "substitute": {"domain": "${HOME}.example.com", "db": Secret.env("DB")},
+        "manifests_file": "flux.yaml",
+        "components": list(COMPONENTS),
+        "registry": "mirror.example.com:5000/flux",
+        "patches": [{"kind": "Deployment", "name": "kustomize-controller", "operations": [concurrent]}],
+    }
+    stack.deploy()
+    running = containers(api)
+    assert sorted(running) == sorted(COMPONENTS)
+    assert all(each["image"].startswith(f"mirror.example.com:5000/flux/{name}:v") for name, each in running.items())
+    assert [name for name, each in running.items() if "--concurrent=9" in each["args"]] == ["kustomize-controller"]
+    assert "cluster.local" not in str(running)
+    assert sync_spec(api, "gitrepository") == {
+        "url": GIT_URL,
+        "ref": {"tag": "v1"},
+        "interval": "5m",
+        "timeout": "60s",
+        "secretRef": {"name": "flux-system"},
+    }
+    kustomization = sync_spec(api, "kustomization")
+    assert (kustomization["path"], kustomization["prune"]) == ("clusters/prod", True)
+    assert kustomization["decryption"] == {"provider": "sops", "secretRef": {"name": "sops-age"}}
+    assert kustomization["postBuild"]["substitute"] == {"domain": "${HOME}.example.com"}
+    assert secret_data(api, "flux-system", kustomization["postBuild"]["substituteFrom"][0]["name"]) == {"db": "hunter2"}
+    assert secret_data(api, "flux-system", "sops-age") == {"age.agekey": "AGE-SECRET-KEY-1"}
+    stack.assert_plans_nothing()
+
+    (stack.folder / "flux.yaml").write_text(flux_manifests().replace("--log-level=info", "--log-level=debug"))
+    stack.deploy()
+    assert "--log-level=debug" in containers(api)["source-controller"]["args"]
+
+    api.patch("kustomization", "flux-system", HERE, metadata={"finalizers": ["finalizers.fluxcd.io"]})
+    stack.sections["flux"] = {"manifests_file": "flux.yaml", "components": ["source-controller"], "timeout": "0s"}
+    assert stack.deploy().says("Flux is not ready: source-controller is not running")
+    assert list(containers(api)) == ["source-controller"]
+    assert not any("--events-addr" in flag for flag in containers(api)["source-controller"]["args"])
+    assert api.get("gitrepositories,kustomizations,secrets", HERE) is None
+    assert api.get("crd", "helmreleases.helm.toolkit.fluxcd.io")
+
+
+def test_a7_a_rotated_git_credential_arrives_and_the_sync_is_reported(stack, api):
+    stack.sections["flux"] |= {"password": Secret.env("TOKEN"), "username": "me", "timeout": "60s", "required": True}
+    stack.fails("TOKEN is not set")
+    assert api.get("namespace", "flux-system") is None
+
+    stack.env["TOKEN"] = "wrong"
+    with answering(api, ("GitOperationFailed", "unable to clone: authentication required")):
+        stack.fails("Flux has not synced: the GitRepository says GitOperationFailed: unable to clone")
+    stack.env["TOKEN"] = "right"
+    with answering(api):
+        assert stack.deploy().says("[flux] synced main@sha1:abc")
+    assert secret_data(api, "flux-system", "flux-system") == {"username": "me", "password": "right"}
+
+    stack.env["TOKEN"] = "rotated"
+    stack.sections["flux"] |= {"timeout": "0s", "required": False}
+    assert stack.deploy().says("no controller has answered"), "the last success says nothing about this credential"
+    assert secret_data(api, "flux-system", "flux-system")["password"] == "rotated"
+
+
+def test_a_deploy_key_is_made_once_and_host_keys_are_pinned(stack, api):
+    settings = stack.sections["flux"]
+    with ssh_server() as port:
+        settings["url"] = f"ssh://git@127.0.0.1:{port}/me/fleet"
+        made = stack.deploy()
+    secret = secret_data(api, "flux-system", "flux-system")
+    assert made.says("made a deploy key", secret["identity.pub"], HOST_KEYS[0].get_fingerprint())
+    assert (
+        asyncssh.import_private_key(secret["identity"]).export_public_key().decode().strip() == secret["identity.pub"]
+    )
+    pinned = [f"[127.0.0.1]:{port} {key.export_public_key().decode().strip()}" for key in HOST_KEYS]
+    assert secret["known_hosts"].splitlines() == pinned
+    assert secret["identity"].splitlines()[2] not in str(stack.state()) + made.output
+
+    settings["branch"] = "next"
+    stack.deploy()
+    assert secret_data(api, "flux-system", "flux-system") == secret
+
+    settings["known_hosts"] = pinned[0].replace(str(port), "1")
+    stack.fails(f"known_hosts has no key for [127.0.0.1]:{port}")
+    key = asyncssh.generate_private_key("ssh-ed25519")
+    stack.env["KEY"] = key.export_private_key().decode()
+    settings |= {"known_hosts": pinned[0], "ssh_private_key": Secret.env("KEY")}
+    stack.deploy()
+    assert secret_data(api, "flux-system", "flux-system") == {
+        "identity": stack.env["KEY"].strip(),
+        "identity.pub": key.export_public_key().decode().strip(),
+        "known_hosts": pinned[0],
+    }
+
+
+def test_a11_what_flux_has_taken_over_is_left_to_it(stack, api):
+    stack.deploy()
+    for kind, name in (("deployment", "helm-controller"), ("kustomization", "flux-system")):
+        api.patch(kind, name, HERE, metadata={"labels": FROM_GIT})
+    api.kubectl("set", "image", "deployment/helm-controller", "manager=example.com/from-git:1", HERE)
+    api.patch("kustomization", "flux-system", HERE, spec={"path": "from/git"})
+    stack.assert_plans_nothing()
+
+    stack.sections["flux"] |= {"registry": "example.com/ours", "path": "ours"}
+    api.kubectl("delete", "deployment", "source-controller", HERE)
+    assert stack.deploy().says("such as Deployment/helm-controller", "Kustomization/flux-system from Git")
+    assert containers(api)["helm-controller"]["image"] == "example.com/from-git:1"
+    assert containers(api)["source-controller"]["image"].startswith("example.com/ours/")
+    assert sync_spec(api, "kustomization")["path"] == "from/git"
+
+    api.kubectl("delete", "deployment", "source-controller", HERE)
+    stack.deploy()
+    assert "source-controller" in containers(api)
+    stack.assert_plans_nothing()
+
+
+def test_a9_removing_flux_disarms_it_first_and_keeps_its_workloads(stack, api):
+    stack.deploy()
+    assert sync_spec(api, "kustomization")["deletionPolicy"] == "Orphan"
+    theirs = {"interval": "1m", "prune": True, "sourceRef": {"kind": "GitRepository", "name": "flux-system"}}
+    api.apply(
+        manifest(*KUSTOMIZATION, "apps", "default", metadata={"finalizers": ["finalizers.fluxcd.io"]}, spec=theirs),
+        manifest("v1", "ConfigMap", "app", "flux-system", metadata={"labels": FROM_GIT}),
+    )
+    workload = api.get("configmap", "app", HERE)
+    since = int(workload["metadata"]["resourceVersion"])
+
+    stack.sections = {}
+    stack.deploy()
+    assert api.get("deployments,clusterrolebindings,crds", "-A", "--selector=app.kubernetes.io/part-of=flux") is None
+    assert uid(api.get("configmap", "app", HERE)) == uid(workload)
+    assert not is_going(api.get("namespace", "flux-system"))
+    history = api.history(since)
+    first_touch = history.index("/registry/kustomize.toolkit.fluxcd.io/kustomizations/default/apps")
+    assert history.index("/registry/clusterrolebindings/cluster-reconciler-flux-system") < first_touch
+    assert history.index("/registry/deployments/flux-system/kustomize-controller") < first_touch
+    stack.assert_plans_nothing()

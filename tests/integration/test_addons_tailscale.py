@@ -1,0 +1,178 @@
+"""TailscaleOperator through real Terraform and Helm, on a real API server, with a stand-in chart."""
+
+import base64
+import gzip
+import json
+
+import pytest
+
+from cdktf_k3s.runtime.addons.cluster import manifest
+from tests.integration.addon_stack import AddonStack, is_going, secret_data, uid
+
+SECRET = "TAILSCALE_OAUTH_CLIENT_SECRET"
+HERE = "--namespace=tailscale"
+CRD = ("crd", "proxyclasses.tailscale.com")
+
+
+@pytest.fixture
+def stack(tmp_path, empty_api, addon_sections):
+    # No pod runs here, so there is no readiness to wait for.
+    return AddonStack(tmp_path, empty_api, tailscale=addon_sections["tailscale"] | {"timeout": "0s"})
+
+
+def releases(api):
+    return {each["name"]: each["status"] for each in json.loads(api.run("helm", "list", "-A", "-o", "json").stdout)}
+
+
+def pod_template(api):
+    return api.get("deployment", "operator", HERE)["spec"]["template"]
+
+
+BOTH = {"tailscale-operator": "deployed", "tailscale-proxy-classes": "deployed"}
+
+
+def test_a5_missing_credentials_skip_the_operator_but_never_uninstall_it(stack, api):
+    settings, value = stack.sections["tailscale"], stack.env.pop(SECRET)
+    assert stack.deploy().says("The Tailscale operator is skipped", SECRET)
+    assert api.get("namespace", "tailscale") is None
+    settings["required"] = True
+    stack.fails(f"{SECRET} is not set")
+    assert api.get("namespace", "tailscale") is None
+
+    settings["required"], stack.env[SECRET] = False, value
+    stack.deploy()
+    assert releases(api) == BOTH
+    crd, template = api.get(*CRD), pod_template(api)
+
+    stack.env[SECRET] = ""
+    assert stack.assert_plans_nothing().says("keeps its current credentials", SECRET)
+    settings |= {"required": True, "hostname": "renamed"}
+    stack.fails("The Tailscale operator is not ready")
+    assert (releases(api), uid(api.get(*CRD)), pod_template(api)) == (BOTH, uid(crd), template)
+    assert secret_data(api, "tailscale", "operator-oauth")["client_secret"] == value
+
+
+def test_a7_a_rotated_or_damaged_secret_is_written_again(stack, api):
+    stack.deploy()
+    template = pod_template(api)
+    api.patch("secret", "operator-oauth", HERE, stringData={"client_secret": "edited"})
+    stack.deploy()
+    assert secret_data(api, "tailscale", "operator-oauth")["client_secret"] == stack.env[SECRET]
+
+    stack.env[SECRET] = "rotated\r\n"
+    stack.deploy()
+    assert secret_data(api, "tailscale", "operator-oauth") == {"client_id": "lab-client-id", "client_secret": "rotated"}
+    assert pod_template(api)["metadata"]["annotations"] != template["metadata"]["annotations"]
+    stack.assert_plans_nothing()
+
+    stack.env = {}
+    stack.sections["tailscale"]["workload_identity"] = {"client_id": "abc", "audience": "api.tailscale.com/abc"}
+    stack.deploy()
+    assert secret_data(api, "tailscale", "operator-oauth") is None
+    assert "operator-oauth" not in str(pod_template(api))
+
+
+def test_a4_a6_a_failed_forgotten_or_abandoned_release_is_repaired_in_place(stack, api):
+    settings = stack.sections["tailscale"]
+    api.apply(manifest("v1", "Namespace", "tailscale"))
+    about = {"kind": "Pod", "name": "old", "namespace": "tailscale"}
+    api.apply(manifest("v1", "Event", "old", "tailscale", reason="BackOff", message="a clue", involvedObject=about))
+    settings["values"] = {"operatorConfig": {"podLabels": {"team": "not a label"}}}
+    stack.fails("The Helm release tailscale-operator failed", "not a label", "Pods in tailscale", "BackOff old: a clue")
+    assert releases(api) == {"tailscale-operator": "failed"}
+    crd = api.get(*CRD)
+
+    del settings["values"]
+    stack.deploy()
+    assert releases(api) == BOTH
+
+    (stack.folder / "stack.tfstate").unlink()
+    settings["values"] = {"operatorConfig": {"podLabels": {"team": "not a label"}}}
+    stack.fails("The Helm release tailscale-operator failed")
+    del settings["values"]
+    stack.deploy()
+    assert releases(api) == BOTH
+
+    abandon_upgrade(api)
+    assert stack.deploy().says("was left pending-upgrade")
+    assert (releases(api), uid(api.get(*CRD))) == (BOTH, uid(crd))
+    stack.assert_plans_nothing()
+
+
+def abandon_upgrade(api):
+    """Leaves the record that Helm writes before it changes anything."""
+    (record,) = api.get("secrets", HERE, "--selector=name=tailscale-operator,status=deployed")["items"]
+    release = json.loads(gzip.decompress(base64.b64decode(base64.b64decode(record["data"]["release"]))))
+    release["version"] += 1
+    release["info"] |= {"status": "pending-upgrade", "last_deployed": "2020-01-01T00:00:00.123456789+01:00"}
+    labels = {"owner": "helm", "name": "tailscale-operator", "status": "pending-upgrade"}
+    metadata = {"labels": {**labels, "version": str(release["version"])}}
+    data = {"release": base64.b64encode(gzip.compress(json.dumps(release).encode())).decode()}
+    name = f"sh.helm.release.v1.tailscale-operator.v{release['version']}"
+    api.apply(manifest("v1", "Secret", name, "tailscale", metadata=metadata, type=record["type"], stringData=data))
+
+
+def test_a8_classes_arrive_as_written_without_nulls_and_follow_the_settings(stack, api):
+    text = "{{ .Release.Name }} ${HOME} %{x} \"$(id)\" 'é' \U0001f600\r\n" * 200
+    pod = {"annotations": {"note": text, "gone": None}, "affinity": {"nodeAffinity": None}, "tolerations": [None, {}]}
+    stack.sections["tailscale"] |= {
+        "proxy_class": {"metrics": {"enable": False, "serviceMonitor": None}, "statefulSet": {"pod": pod}},
+        "proxy_classes": {
+            "123": {},
+            "big": {"statefulSet": {"pod": {"securityContext": {"runAsUser": 2_000_000_000}}}},
+        },
+    }
+    stack.deploy()
+    assert {item["metadata"]["name"]: item["spec"] for item in api.get("proxyclasses")["items"]} == {
+        "default": {
+            "metrics": {"enable": False},
+            "statefulSet": {"pod": {"annotations": {"note": text}, "affinity": {}, "tolerations": [{}]}},
+        },
+        "123": {},
+        "big": {"statefulSet": {"pod": {"securityContext": {"runAsUser": 2_000_000_000}}}},
+    }
+
+    api.apply(manifest("tailscale.com/v1alpha1", "ProxyClass", "theirs", spec={}))
+    stack.sections["tailscale"] |= {"proxy_class": None, "proxy_classes": None}
+    stack.deploy()
+    assert {item["metadata"]["name"]: item["spec"] for item in api.get("proxyclasses")["items"]} == {
+        "default": {},
+        "theirs": {},
+    }
+
+
+def test_a9_removal_frees_finalizers_and_spares_what_is_not_ours(stack, api):
+    stack.deploy()
+    settings = stack.sections.pop("tailscale")
+    stack.sections = {"tailscale_renamed": settings}
+    stack.fails("The construct of the Helm release", "That uninstalls it")
+    stack.sections = {"tailscale": settings | {"namespace": "other"}}
+    stack.fails("The namespace of the Helm release", "from tailscale to other")
+
+    api.patch("proxyclass", "default", metadata={"finalizers": ["tailscale.com/finalizer"]})
+    held = {"finalizers": ["tailscale.com/finalizer", "example.com/theirs"]}
+    api.apply(
+        manifest("v1", "Service", "web", "default", metadata=held, spec={"ports": [{"port": 80}]}),
+        manifest("v1", "Secret", "proxy", "tailscale", metadata={"labels": {"tailscale.com/managed": "true"}}),
+        manifest("v1", "Secret", "theirs", "tailscale"),
+    )
+    stack.sections = {}
+    assert stack.deploy().says("The namespace tailscale stays, because it still holds Secret/theirs")
+    assert api.get(*CRD) is None
+    assert api.get("service", "web")["metadata"]["finalizers"] == ["example.com/theirs"]
+    assert [secret["metadata"]["name"] for secret in api.get("secrets", HERE)["items"]] == ["theirs"]
+    assert not is_going(api.get("namespace", "tailscale"))
+    stack.assert_plans_nothing()
+
+
+def test_a9_an_operator_that_is_already_gone_counts_as_removed(stack, api):
+    stack.deploy()
+    api.run("helm", "uninstall", "tailscale-operator", HERE, "--wait")
+    stack.deploy()
+    assert releases(api) == BOTH
+    assert api.get("proxyclass", "default")
+
+    api.run("helm", "uninstall", "tailscale-operator", HERE, "--wait")
+    stack.destroy()
+    assert releases(api) == {}
+    assert is_going(api.get("namespace", "tailscale"))
