@@ -81,7 +81,7 @@ def _ready_nodes(project: Project) -> int:
 
 def _keep(project: Project) -> None:
     shell = project.lab.dir / "shell"
-    env = {**project.lab.operator.env, **project.env, "KUBECONFIG": str(project.kubeconfig)}
+    env = {**project.lab.operator.env, **project.client_env}
     enter = ["nsenter", f"--net={project.lab.operator.path}", f"--wd={project.dir}", "env", "-i"]
     command = shlex.join([*enter, *(f"{name}={value}" for name, value in env.items())])
     shell.write_text(f'#!/bin/sh\nexec {command} TERM="$TERM" "${{@:-bash}}"\n')

@@ -69,6 +69,11 @@ class Project:
         (path,) = (str(value) for name, value in self.outputs().items() if name.endswith("kubeconfig"))
         return self.stack_dir / path
 
+    @property
+    def client_env(self) -> dict[str, str]:
+        # Over HTTP/2 the stand-in's nginx holds back a quiet watch's headers, which hangs `kubectl wait`.
+        return {**self._environment(), "KUBECONFIG": str(self.kubeconfig), "DISABLE_HTTP2": "1"}
+
     def synth(self, check: bool = True) -> Result:
         return self._synth(self._new_log()).wait(check)
 
@@ -101,8 +106,7 @@ class Project:
 
     def run(self, argv: Argv, input: str | None = None, check: bool = True, timeout: float = 120) -> Completed:
         """Run kubectl, helm or flux on the operator's machine, with the stack's kubeconfig."""
-        env = {**self._environment(), "KUBECONFIG": str(self.kubeconfig)}
-        return self.lab.operator.run(argv, env, self.dir, input=input, check=check, timeout=timeout)
+        return self.lab.operator.run(argv, self.client_env, self.dir, input=input, check=check, timeout=timeout)
 
     def kubectl(self, *arguments: str, input: str | None = None, check: bool = True) -> Completed:
         return self.run(["kubectl", *arguments], input, check)
