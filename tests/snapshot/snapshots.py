@@ -1,33 +1,42 @@
-"""Holds a synthesized stack against its stored copy. UPDATE_SNAPSHOTS=1 rewrites the copies."""
+"""Compares a stack's JSON with the file kept for it. UPDATE_SNAPSHOTS=1 rewrites the files."""
 
 import json
 import os
 from pathlib import Path
 
-from cdktf import App, LocalBackend, TerraformStack
+from cdktf import App, TerraformStack, Testing
 
-STORED = Path(__file__).parent / "stored"
+from tests.tools import terraform
 
-
-def synthesize(folder, build):
-    """Returns the stack's folder and its JSON. `build` receives the stack."""
-    folder.mkdir(exist_ok=True)
-    app = App(outdir=str(folder / "cdktf.out"))
-    stack = TerraformStack(app, "stack")
-    LocalBackend(stack, path="stack.tfstate")
-    build(stack)
-    app.synth()
-    directory = folder / "cdktf.out/stacks/stack"
-    return directory, json.loads((directory / "cdk.tf.json").read_text(), object_hook=_without_metadata)
+FOLDER = Path(__file__).with_name("expected")
 
 
-def _without_metadata(block):
-    return {key: value for key, value in block.items() if key != "//"}
+def new_stack(outdir):
+    return TerraformStack(App(outdir=str(outdir)), "test")
 
 
-def assert_matches_snapshot(name, document):
-    path, text = STORED / f"{name}.json", json.dumps(document, indent=1, sort_keys=True) + "\n"
+def synthesized(stack):
+    """Without the backend, whose default path is absolute."""
+    config = json.loads(Testing.synth(stack))
+    config["terraform"].pop("backend", None)
+    return config
+
+
+def assert_matches(name, config):
+    text, path = json.dumps(config, indent=2, ensure_ascii=False) + "\n", FOLDER / f"{name}.json"
     if os.environ.get("UPDATE_SNAPSHOTS") == "1":
-        STORED.mkdir(exist_ok=True)
+        FOLDER.mkdir(exist_ok=True)
         path.write_text(text)
     assert text == path.read_text(), "If this change is meant, run the tests with UPDATE_SNAPSHOTS=1"
+
+
+def assert_valid(name, folder):
+    """The file that is kept passes `terraform validate`."""
+    (folder / "main.tf.json").write_bytes((FOLDER / f"{name}.json").read_bytes())
+    terraform(folder, "init", "-backend=false")
+    terraform(folder, "validate")
+
+
+def addresses(config):
+    blocks = (("", config.get("resource", {})), ("data.", config.get("data", {})))
+    return sorted(f"{prefix}{kind}.{name}" for prefix, kinds in blocks for kind in kinds for name in kinds[kind])
