@@ -55,11 +55,14 @@ def with_control_plane(folder, settings, **k3s):
 def test_every_option_at_once_is_as_it_was_and_terraform_accepts_it(tmp_path):
     stack = new_stack(tmp_path)
     cloud = HetznerCluster(stack, "cloud", **EVERYTHING)
-    K3sControlPlane(stack, "k3s", cluster=cloud)
     theirs = Block(stack, "theirs", "terraform_data", {"input": [cloud.network_id, cloud.subnet_id, cloud.firewall_id]})
     theirs.add_override("triggers_replace", {"ids": cloud.server_ids, "addresses": cloud.public_addresses})
     assert_matches("hetzner_with_everything", synthesized(stack))
     assert_valid("hetzner_with_everything", tmp_path)
+
+    (tmp_path / "main.tf.json").write_text(json.dumps(with_control_plane(tmp_path, EVERYTHING)))
+    terraform(tmp_path, "init", "-backend=false")
+    terraform(tmp_path, "validate")
 
 
 def test_the_optional_resources_addresses_never_change_either(tmp_path):
