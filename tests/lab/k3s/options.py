@@ -24,12 +24,15 @@ class Options:
     def parse(cls, flags: Flags, arguments: list[str]) -> "Options":
         options = cls(flags)
         remaining = iter(arguments)
+        spellings: dict[str, str] = {}
         for argument in remaining:
             if not argument.startswith("-"):
                 options.positional = [argument, *remaining]
                 break
             spelled, equals, value = argument.lstrip("-").partition("=")
             name = flags.aliases.get(spelled, spelled)
+            if spellings.setdefault(name, spelled) != spelled:
+                raise log.Fatal(f"Cannot use two forms of the same flag: {spelled} {spellings[name]}")
             if name in flags.switches:
                 value = value.lower() if equals else "true"
                 if value not in TRUE + FALSE:

@@ -31,6 +31,14 @@ def test_a_token_file_wins_over_the_flag(tmp_path):
     assert options.secret("token") == "from-file"
 
 
+def test_a_flag_cannot_be_spelt_one_way_in_the_file_and_another_in_the_arguments(tmp_path):
+    (tmp_path / "config.yaml").write_text("etcd-snapshot-retention: 10")
+    config = f"--config={tmp_path}/config.yaml"
+    assert Options.load(flags.SNAPSHOT, [config, "--etcd-snapshot-retention=3"]).text("etcd-snapshot-retention") == "3"
+    with pytest.raises(Fatal, match="two forms of the same flag"):
+        Options.load(flags.SNAPSHOT, [config, "--snapshot-retention=3"])
+
+
 def test_component_arguments_replace_defaults():
     options = Options.parse(flags.AGENT, ["--kubelet-arg=max-pods=5"])
     assert options.command_line("kubelet-arg", {"max-pods": 110, "v": 0}) == ["--v=0", "--max-pods=5"]

@@ -1,5 +1,10 @@
 # snapshot PORT NAME KEEP: saves one, keeps the newest KEEP of that name, and prints its path.
-server=https://127.0.0.1:$1
-k3s etcd-snapshot save --etcd-server "$server" --name "$2" >&2
-k3s etcd-snapshot prune --etcd-server "$server" --name "$2" --snapshot-retention "$3" >&2
+# Flags are spelt as in config.yaml: k3s adds that file's to them, and refuses two spellings of one flag.
+flags=(--etcd-server "https://127.0.0.1:$1" --name "$2")
+# k3s saves nothing while S3 turns it away, which must not block the deploy that brings new keys.
+if ! k3s etcd-snapshot save "${flags[@]}" >&2; then
+  flags+=(--etcd-s3=false)
+  k3s etcd-snapshot save "${flags[@]}" >&2
+fi
+k3s etcd-snapshot prune "${flags[@]}" --etcd-snapshot-retention "$3" >&2
 find "$DATA/server/db/snapshots" -maxdepth 1 -name "$2-*" -printf '%T@ %p\n' | sort -n | sed -n '$s/^[^ ]* //p'
