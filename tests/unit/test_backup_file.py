@@ -3,6 +3,7 @@
 import io
 import json
 import tarfile
+import zipfile
 
 import pytest
 
@@ -21,10 +22,17 @@ FORMAT_1 = {
 }
 
 
-def packed(about):
+def zipped(content):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("etcd-snapshot-a-1", content)
+    return buffer.getvalue()
+
+
+def packed(about, snapshot=b"data" * 5000):
     buffer = io.BytesIO()
     with tarfile.open(fileobj=buffer, mode="w") as archive:
-        for name, content in {"backup.json": json.dumps(about).encode(), "snapshot": b"data" * 5000}.items():
+        for name, content in {"backup.json": json.dumps(about).encode(), "snapshot": snapshot}.items():
             entry = tarfile.TarInfo(name)
             entry.size = len(content)
             archive.addfile(entry, io.BytesIO(content))
@@ -43,15 +51,21 @@ def test_format_1_opens_whole(tmp_path):
     assert (backup.cluster, backup.fixed_flags) == (FORMAT_1["cluster"], FORMAT_1["fixed_flags"])
 
 
+@pytest.mark.parametrize("content", [zipped(b"data"), packed(FORMAT_1, zipped(b"data"))], ids=["bare", "in a backup"])
+def test_a_compressed_snapshot_is_unpacked_for_k3s(content, tmp_path):
+    assert opened(content, tmp_path).snapshot.read_bytes() == b"data"
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
         (packed(FORMAT_1)[:8000], "neither a whole backup"),
+        (zipped(b"data")[:40], "neither a whole backup"),
         (b"", "neither a whole backup"),
         (packed({}), "neither a whole backup"),
         (packed(FORMAT_1 | {"format": 2}), "newer cdktf-k3s"),
     ],
-    ids=["cut short", "empty", "another tar", "newer"],
+    ids=["cut short", "zip cut short", "empty", "another tar", "newer"],
 )
 def test_a_file_that_cannot_be_restored_is_refused(content, cause, tmp_path):
     with pytest.raises(Refusal, match=cause):

@@ -6,6 +6,8 @@ import json
 import os
 import tarfile
 import tempfile
+import zipfile
+import zlib
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path, PurePosixPath
@@ -19,6 +21,7 @@ from cdktf_k3s.runtime.errors import DeployError, Refusal
 
 _FORMAT = 1
 _ABOUT = "backup.json"
+_ZIP = b"PK\x03\x04"
 
 
 @dataclass(frozen=True)
@@ -66,24 +69,34 @@ async def save_backup(fleet: Fleet, destination: Path) -> None:
         raise DeployError(f"Cannot write {destination}: {error.strerror}.") from None
 
 
+def _unzipped(snapshot: Path, scratch: Path) -> Path:
+    """Given a zip's full path, k3s 1.36 looks for it below its own snapshots folder, and fails."""
+    with snapshot.open("rb") as file:
+        if file.read(len(_ZIP)) != _ZIP:
+            return snapshot
+    with zipfile.ZipFile(snapshot) as archive:
+        (member,) = archive.namelist()
+        return Path(archive.extract(member, scratch / "unzipped"))
+
+
 def open_backup(path: Path, scratch: Path) -> Backup:
     try:
         with path.open("rb") as file:
             head = file.read(512)
         # bbolt's magic number, and a zip's.
-        if head[16:20] == b"\xed\xda\x0c\xed" or head.startswith(b"PK\x03\x04"):
-            return Backup(path)
+        if head[16:20] == b"\xed\xda\x0c\xed" or head.startswith(_ZIP):
+            return Backup(_unzipped(path, scratch))
         with tarfile.open(path) as archive:
             archive.extractall(scratch, filter="data")
         about = json.loads((scratch / _ABOUT).read_text())
         if about["format"] > _FORMAT:
             raise Refusal(f"{path} was written by a newer cdktf-k3s. Upgrade to restore it.")
         return Backup(
-            snapshot=(scratch / Path(about["snapshot"]).name).resolve(strict=True),
+            snapshot=_unzipped(scratch / Path(about["snapshot"]).name, scratch),
             tokens=Tokens(about["server_token"], about["agent_token"]),
             version=Version.parse(about["k3s_version"]),
             cluster=about["cluster"],
             fixed_flags=about["fixed_flags"],
         )
-    except (OSError, EOFError, KeyError, ValueError, tarfile.TarError) as error:
+    except (OSError, EOFError, KeyError, ValueError, tarfile.TarError, zipfile.BadZipFile, zlib.error) as error:
         raise Refusal(f"{path} is neither a whole backup nor a snapshot of etcd ({error}).") from None

@@ -40,7 +40,7 @@ async def restore(run: Run, actions: Actions, path: Path) -> None:
         await together(actions.perform(Prepare(host.name)) for host in situation.wanted if host.unprepared)
         # Sent first: it takes long, and may fail.
         session = run.fleet.sessions[first.id]
-        snapshot = f"{layout.RECORDS}/restoring{'.zip' if backup.snapshot.suffix == '.zip' else ''}"
+        snapshot = f"{layout.RECORDS}/restoring"
         await session.script("write_note", snapshot, stdin=backup.snapshot, timeout=3600)
 
     marked = [host for host in situation.hosts if host.installed or (host.wanted and run.fleet.facts[host.id].identity)]
