@@ -83,8 +83,11 @@ kubelet_is_up() {
   grep -qsE '^disable-agent: true|healthz' "$CONFIG" "$DATA"/agent/etc/kubelet.conf.d/*-cdktf-k3s.conf || kubelet_answers
 }
 
-# With a cloud's controller manager, an agent tells systemd nothing until that has run, which needs the node first.
-agent_awaits_cloud() { grep -qs 'cloud-provider=external' "$CONFIG" && kubelet_answers; }
+# An agent tells systemd nothing until its Node is Ready and a cloud's controller manager has seen it. That manager,
+# like a pod network of the user's own, is installed only after the nodes.
+agent_awaits_addons() {
+  { grep -qs 'cloud-provider=external' "$CONFIG" || ! grep -qs '^flannel-iface:' "$CONFIG"; } && kubelet_answers
+}
 
 # await_k3s UNIT PORT SECONDS: false once the time is up, or when it keeps crashing.
 await_k3s() {
@@ -93,7 +96,7 @@ await_k3s() {
     state=$(systemctl show -p NRestarts -p ActiveState "$1")
     if [[ $state == *ActiveState=active* ]]; then
       if kubelet_is_up && { [[ $1 == "$AGENT_UNIT" ]] || api "$2" /readyz -f --max-time 3 &>/dev/null; }; then return 0; fi
-    elif [[ $1 == "$AGENT_UNIT" ]] && agent_awaits_cloud; then
+    elif [[ $1 == "$AGENT_UNIT" ]] && agent_awaits_addons; then
       return 0
     fi
     if [[ $state =~ NRestarts=([0-9]+) ]] && ((BASH_REMATCH[1] >= 3)); then return 1; fi

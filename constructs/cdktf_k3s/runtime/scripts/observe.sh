@@ -46,7 +46,7 @@ contents token "$TOKEN"
 contents agent_token "$AGENT_TOKEN"
 contents token_in_force "$DATA/server/token"
 exists leaving "$LEAVING"
-if [[ -e $UNITS/$AGENT_UNIT ]] && agent_awaits_cloud; then field kubelet_up yes; fi
+if [[ -e $UNITS/$AGENT_UNIT ]] && agent_awaits_addons; then field kubelet_up yes; fi
 if [[ -d $DATA/server/db/etcd/member/wal ]]; then
   field has_etcd_data yes
   field etcd_health "$(etcd /health --max-time 3 2>/dev/null)"
