@@ -20,6 +20,8 @@ from cdktf_k3s.spec.secret import Secret
 
 CONNECT_TIMEOUT = 10
 _CHANNELS = 8  # sshd allows ten on a connection, and the run's lock keeps one
+# In the words of sudo, and of sudo-rs.
+_SUDO_REFUSALS = ("password is required", "sudoers", "not found", "authentication is required", "can't do that")
 _handshakes = asyncio.Semaphore(32)
 
 
@@ -94,7 +96,7 @@ class Session:
 
     def failure(self, name: str, stderr: str) -> DeployError:
         login = self.login
-        if "sudo" in stderr and any(sign in stderr for sign in ("password is required", "sudoers", "not found")):
+        if "sudo" in stderr and any(sign in stderr for sign in _SUDO_REFUSALS):
             return LoginDenied(
                 f"{login.node_name}: user {login.user} needs sudo without a password ({stderr.strip()}). "
                 "Grant that, or set ssh.user to root."
