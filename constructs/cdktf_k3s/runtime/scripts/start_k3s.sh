@@ -14,7 +14,12 @@ start() {
     mkdir -p "$DATA/agent/images"
     ln -sf "$release/images.tar.zst" "$DATA/agent/images/cdktf-k3s.tar.zst"
   fi
-  if has selinuxenabled && selinuxenabled; then chcon -t container_runtime_exec_t "$release/k3s"; fi
+  if has selinuxenabled && selinuxenabled; then
+    chcon -t container_runtime_exec_t "$release/k3s"
+    # k3s-selinux labels what k3s creates by its parent's label, which rpm-ostree does not let the package set.
+    mkdir -p "$DATA"
+    chcon -t container_var_lib_t "$DATA"
+  fi
   [[ ! -e $SYSCTLS ]] || sysctl -q -p "$SYSCTLS"
   systemctl enable -q "$unit"
   systemctl stop "$unit"
