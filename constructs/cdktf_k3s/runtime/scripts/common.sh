@@ -22,10 +22,10 @@ api() {
     "${@:3}" "https://127.0.0.1:$1$2"
 }
 
-# etcd PATH [CURL OPTION...]: etcd's JSON gateway
+# etcd PATH [CURL OPTION...]: etcd's JSON gateway. Like the kubelet, it is on ::1 alone in an IPv6 cluster.
 etcd() {
   curl -sS --noproxy '*' --cacert "$TLS/etcd/server-ca.crt" --cert "$TLS/etcd/client.crt" --key "$TLS/etcd/client.key" \
-    "${@:2}" "https://127.0.0.1:2382$1"
+    "${@:2}" "https://localhost:2382$1"
 }
 
 # owned GROUP [FIND ACTION...]
@@ -76,7 +76,7 @@ set_server_token() {
       -K <(printf 'user = "server:%s"\n' "${old//\"/\\\"}") "https://127.0.0.1:$1/v1-k3s/token"
 }
 
-kubelet_answers() { curl -fs --noproxy '*' --max-time 2 -o /dev/null http://127.0.0.1:10248/healthz; }
+kubelet_answers() { curl -fs --noproxy '*' --max-time 2 -o /dev/null http://localhost:10248/healthz; }
 
 # A server tells systemd that it is up before it starts its kubelet, which may have none or answer elsewhere.
 kubelet_is_up() {
