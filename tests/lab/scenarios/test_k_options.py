@@ -48,6 +48,8 @@ def test_k14_snapshots_go_to_s3_on_schedule_and_one_restores_the_cluster(lab):
         ca, earlier = cluster.ca(), set(bucket.objects)
         wait_until(lambda: len(bucket.objects.keys() - earlier) >= 2, "two more snapshots in the bucket")
         assert 1 <= len(cluster.snapshots()) <= 3
+        bucket.access_key = cluster.project.env["AWS_ACCESS_KEY_ID"] = "rotated"
+        assert cluster.deploy().says("S3 refused the snapshot, so it is only on server-s1")
         cluster["s1"].wipe(keep_host_key=True)
         newest = max(name for name in bucket.objects if name.startswith("lab/etcd-snapshot"))
         (lab.dir / "downloaded").write_bytes(bucket.objects[newest])

@@ -11,12 +11,13 @@ from cdktf_k3s.runtime.cluster import node_objects, steps
 from cdktf_k3s.runtime.cluster.assessment import trigger_note
 from cdktf_k3s.runtime.cluster.blueprint import File, Files, bundle, token_files
 from cdktf_k3s.runtime.cluster.draining import drain
-from cdktf_k3s.runtime.cluster.facts import NEVER_FINISHED
+from cdktf_k3s.runtime.cluster.facts import NEVER_FINISHED, parse_fields
 from cdktf_k3s.runtime.cluster.run import Run
 from cdktf_k3s.runtime.cluster.tokens import password
 from cdktf_k3s.runtime.cluster.view import Api
 from cdktf_k3s.runtime.errors import DeployError
 from cdktf_k3s.runtime.layout import Group
+from cdktf_k3s.runtime.progress import notice
 from cdktf_k3s.runtime.ssh import CommandFailed, Session, Unreachable
 from cdktf_k3s.runtime.waiting import attempts, together
 from cdktf_k3s.spec.durations import duration_seconds
@@ -287,7 +288,10 @@ class Actions:
 
 async def take_snapshot(api: Api, name: str) -> str:
     """Returns its path on the server."""
-    return (await api.session.script("snapshot", str(api.port), name, str(_SNAPSHOTS_KEPT))).strip()
+    fields = parse_fields(await api.session.script("snapshot", str(api.port), name, str(_SNAPSHOTS_KEPT)))
+    if "not_uploaded" in fields:
+        notice(f"S3 refused the snapshot, so it is only on {api.session.login.node_name}. Check backups.s3.")
+    return fields["path"]
 
 
 async def forget_node_password(api: Api, name: str) -> None:

@@ -17,9 +17,9 @@ from cdktf_k3s.spec.secret import Secret
 _SERVER_DEFAULTS = {
     "agent-token-file": AGENT_TOKEN,
     "secrets-encryption": True,
-    # With k3s's own 5 s, losing etcd's leader stops the API for up to 10 s.
-    "etcd-arg": {"election-timeout": "1500", "heartbeat-interval": "150"},
 }
+# With k3s's own 5 s, losing etcd's leader stops the API for up to 10 s.
+_QUICK_ELECTIONS = {"election-timeout": "1500", "heartbeat-interval": "150"}
 # Writing one of these out changes nothing, so it must not count as a change.
 _DEFAULTS = {
     "cluster-cidr": DEFAULT_CLUSTER_CIDR,
@@ -54,6 +54,9 @@ def k3s_flags(spec: ControlPlaneSpec, machine: Machine) -> dict[str, Any]:
     layers: list[Mapping[str, Any]]
     if machine.role == "server":
         defaults = _SERVER_DEFAULTS | _backup_flags(spec.backups)
+        # etcd limits the one by the other, so a user who sets either gets neither of ours.
+        if _QUICK_ELECTIONS.keys().isdisjoint(spec.server_nodes_config.etcd_arg):
+            defaults["etcd-arg"] = _QUICK_ELECTIONS
         layers = [defaults, vars(spec.all_nodes_config), vars(spec.server_nodes_config), spec.extra_config, own]
     else:
         shared = {flag: value for flag, value in spec.extra_config.items() if flag in AGENT_FLAGS}

@@ -1,4 +1,4 @@
-# begin_leaving: k3s exits when its etcd member is removed, and would join again if systemd restarted it.
+# begin_leaving: a k3s whose etcd member was removed would join again at its next start.
 alone
 touch "$LEAVING"
 [[ ! -e $UNITS/$KEEPALIVED_UNIT ]] || systemctl stop "$KEEPALIVED_UNIT"

@@ -5,6 +5,7 @@ flags=(--etcd-server "https://127.0.0.1:$1" --name "$2")
 if ! k3s etcd-snapshot save "${flags[@]}" >&2; then
   flags+=(--etcd-s3=false)
   k3s etcd-snapshot save "${flags[@]}" >&2
+  if grep -qx 'etcd-s3: true' "$CONFIG"; then field not_uploaded yes; fi
 fi
 k3s etcd-snapshot prune "${flags[@]}" --etcd-snapshot-retention "$3" >&2
-find "$DATA/server/db/snapshots" -maxdepth 1 -name "$2-*" -printf '%T@ %p\n' | sort -n | sed -n '$s/^[^ ]* //p'
+field path "$(find "$DATA/server/db/snapshots" -maxdepth 1 -name "$2-*" -printf '%T@ %p\n' | sort -n | sed -n '$s/^[^ ]* //p')"
