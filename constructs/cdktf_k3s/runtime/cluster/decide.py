@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from math import ceil
 
 from cdktf_k3s.runtime.cluster import guards
@@ -25,7 +26,7 @@ from cdktf_k3s.runtime.cluster.steps import (
 )
 from cdktf_k3s.runtime.errors import Refusal
 
-_MOST_JOINS_AT_ONCE = 50  # k3s's own advice
+_MOST_AT_ONCE = 50  # k3s's own advice for joins
 _MOST_DRAINS_AT_ONCE = 8
 
 
@@ -52,12 +53,21 @@ def decide(situation: Situation) -> Plan:
 def _found(situation: Situation) -> list[list[Step]]:
     servers = [host for host in situation.wanted if host.role == "server"]
     first, *others = sorted(servers, key=lambda host: (not host.starts_cluster, host.name))
-    return [
+    waves: list[list[Step]] = [
         [Remove(host.name, host.id) for host in situation.hosts if host.installed],
         [Found(first.name)],
         *_batches([Join(host.name) for host in others], 1),
-        *_batches([Join(host.name) for host in situation.wanted if host.role == "agent"], _MOST_JOINS_AT_ONCE),
     ]
+    _add_agents(waves, [host.name for host in situation.wanted if host.role == "agent"])
+    return waves
+
+
+def _add_agents(waves: list[list[Step]], names: list[str]) -> None:
+    batches = _batches([Join(name) for name in names], _MOST_AT_ONCE)
+    # Agents do not touch etcd, so the first batch need not wait for the last server.
+    if batches and waves[-1] and isinstance(waves[-1][0], Join):
+        waves[-1] += batches.pop(0)
+    waves += batches
 
 
 def _revive(situation: Situation) -> list[Step]:
@@ -68,10 +78,12 @@ def _revive(situation: Situation) -> list[Step]:
             f"etcd has no quorum, and {guards.names(missing)} cannot be reached. Bring the servers back. "
             "If they are lost for good, replace them and run `cdktf-k3s restore BACKUP`."
         )
+    # Those that are down may have left etcd, so one whose API alone has failed is tried too.
+    down, up = [host for host in installed if not host.healthy], [host for host in installed if host.healthy]
     # No snapshot can be taken now, so no version changes.
     return [
         Revive(host.name, host.id, rewrite=host.wanted and host.ours and host.version in (None, situation.version))
-        for host in [host for host in installed if not host.healthy] or installed[:1]
+        for host in (*down, *up[:1])
     ]
 
 
@@ -124,7 +136,7 @@ class _Planner:
             self._restart_servers(servers)
         self._join_servers(name for name in self._joining if name not in quorum.voters)
         # An agent must not be newer than a server, nor bring a token that the servers have yet to learn.
-        if not (rotating or outdated or any(host.name in self._restarts for host in servers)):
+        if servers and not (rotating or outdated or any(host.name in self._restarts for host in servers)):
             self._join_agents()
         self._restart_servers(host for host in servers if not host.serving)
         # Those that take over a member's name come last, since that member has to leave first.
@@ -181,7 +193,7 @@ class _Planner:
 
     def _remove_others(self) -> None:
         removals = self._leaving.values()
-        self._waves += _batches([each for each in removals if not each.drain], _MOST_JOINS_AT_ONCE)
+        self._waves += _batches([each for each in removals if not each.drain], _MOST_AT_ONCE)
         self._waves += _batches([each for each in removals if each.drain], self._drains_at_once)
 
     def _join_servers(self, names: Iterable[str]) -> None:
@@ -196,26 +208,25 @@ class _Planner:
         names = [name for name, host in self._joining.items() if host.role == "agent"]
         for name in names:
             del self._joining[name]
-        batches = _batches([Join(name) for name in names if name not in self._leaving], _MOST_JOINS_AT_ONCE)
-        # Agents do not touch etcd, so the first batch need not wait for the last server.
-        if batches and self._waves[-1] and isinstance(self._waves[-1][0], Join):
-            self._waves[-1] += batches.pop(0)
-        self._waves += batches
-        for batch in _batches(
-            [self._leaving.pop(name) for name in names if name in self._leaving], self._drains_at_once
-        ):
+        _add_agents(self._waves, [name for name in names if name not in self._leaving])
+        predecessors = [self._leaving.pop(name) for name in names if name in self._leaving]
+        for batch in _batches(predecessors, self._drains_at_once):
             self._waves += [batch, [Join(removal.name) for removal in batch]]
 
     def _restart_servers(self, servers: Iterable[Host]) -> None:
         quorum = self._quorum
         for host in sorted(servers, key=lambda host: (host.name not in quorum.learners, host.serving, host.name)):
             if step := self._restarts.pop(host.name, None):
-                risks_data = self._is_outdated(host) or step.upgrade_system or step.resize
-                if quorum.has_no_spare and host.name in quorum.healthy:
-                    self.notices.append("With fewer than three servers, the API is down while a server restarts.")
-                    risks_data = True
+                reboots, is_up = step.upgrade_system or step.resize, host.name in quorum.healthy
+                if reboots and not is_up:
+                    # Once started it votes, so its reboot is a step of its own, with its own check.
+                    self._restarts[host.name] = replace(step, reasons=())
+                    step = Restart(host.name, step.reasons, step.drain and self._is_outdated(host))
                 quorum.restart(host.name)
-                if risks_data:
+                downtime = quorum.has_no_spare and is_up
+                if downtime:
+                    self.notices.append("With fewer than three servers, the API is down while a server restarts.")
+                if downtime or reboots or self._is_outdated(host):
                     self._snapshot()
                 self._waves.append([step])
 
@@ -230,12 +241,14 @@ class _Planner:
         self._waves += _batches(steps, 1 if reboots else self._drains_at_once)
 
     def _sync(self) -> None:
-        """A restart brings a node's files along, so only the others need this."""
-        restarted = {step.name for wave in self._waves for step in wave if isinstance(step, Restart)}
-        hosts = [host for host in self._staying if host.name not in restarted and host.name not in self._restarts]
         # One balancer at a time, so that the virtual IP always has somewhere to go.
-        self._waves += [[Sync(host.name)] for host in hosts if host.balancer_differs]
-        syncs: list[Step] = [Sync(host.name) for host in hosts if host.files_differ and not host.balancer_differs]
+        self._waves += [[Sync(host.name)] for host in self._staying if host.balancer_differs]
+        # A restart brings a node's other files along.
+        syncs: list[Step] = [
+            Sync(host.name)
+            for host in self._staying
+            if host.files_differ and not host.balancer_differs and not self._restart_for(host)
+        ]
         relabelled = [
             host for host in self._staying if host.name in self._nodes and self._nodes[host.name].labels_differ
         ]
