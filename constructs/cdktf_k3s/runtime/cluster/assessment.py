@@ -104,24 +104,19 @@ class Assessment:
         """True for a former address at which one of the wanted machines answers."""
         return login.id in self._facts and self._facts[login.id]["boot_id"] in self._boots
 
-    def _url_of(self, server: Login) -> str:
-        return f"https://{host_port(self._facts[server.id].identity['node_ip'], self._order.roster.api_port)}"
-
     def _join_url(self, machine: Machine) -> str:
-        """A live server for a newcomer. Later on, any other server that is here to stay."""
+        """A live server for a newcomer. Later on, another server that is here to stay, or else the machine itself."""
         facts = self._facts[machine.id]
-        others = [server for server in self._servers if server.id != machine.id]
-        port = self._order.roster.api_port
-        lasting = {
-            f"https://{host_port(address, port)}"
-            for name, address in self._server_addresses.items()
-            if name != machine.node_name
-        }
-        if self._is_installed(machine) and facts.join_url in lasting:
-            return str(facts.join_url)
-        if others:
-            return self._url_of(others[0])
-        return f"https://{host_port(node_ip_of(machine, facts), port)}"
+        others = [self._facts[server.id].identity["node_ip"] for server in self._servers if server.id != machine.id]
+        lasting = [address for name, address in self._server_addresses.items() if name != machine.node_name]
+        if self._is_installed(machine):
+            if facts.join_url in map(self._url_of, lasting):
+                return str(facts.join_url)
+            others = others if lasting else []
+        return self._url_of(others[0] if others else node_ip_of(machine, facts))
+
+    def _url_of(self, address: str) -> str:
+        return f"https://{host_port(address, self._order.roster.api_port)}"
 
     @cached_property
     def _server_addresses(self) -> dict[str, str]:
