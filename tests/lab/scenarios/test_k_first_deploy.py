@@ -150,7 +150,7 @@ def test_k20_no_secret_is_stored_logged_or_in_a_command_line(cluster):
     places["command lines"] = b"\n".join(cluster.command_lines)
 
     assert b"start_k3s" in places["command lines"]
-    assert {"plan tfplan", str(project.state_file)} <= places.keys()
+    assert {"plan tfplan", str(project.dir / "lab.tfstate")} <= places.keys()
     assert [(place, form) for place, content in places.items() for form in forms if form in content] == []
 
 
