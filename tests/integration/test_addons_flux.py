@@ -167,6 +167,9 @@ def test_a_deploy_key_is_made_once_and_host_keys_are_pinned(stack, api):
     assert secret["known_hosts"].splitlines() == pinned
     assert secret["identity"].splitlines()[2] not in str(stack.state()) + made.output
 
+    assert stack.state()["outputs"]["flux_deploy_key"]["value"] == secret["identity.pub"]
+    stack.assert_plans_nothing()
+
     settings["branch"] = "next"
     stack.deploy()
     assert secret_data(api, "flux-system", "flux-system") == secret

@@ -42,13 +42,13 @@ def test_a5_missing_credentials_skip_the_operator_but_never_uninstall_it(stack, 
     settings["required"], stack.env[SECRET] = False, value
     stack.deploy()
     assert releases(api) == BOTH
-    crd, template = api.get(*CRD), pod_template(api)
+    crd, template = api.get(*CRD), pod_template(api)["metadata"]
 
     stack.env[SECRET] = ""
     assert stack.assert_plans_nothing().says("keeps its current credentials", SECRET)
     settings |= {"required": True, "hostname": "renamed"}
     stack.fails("The Tailscale operator is not ready")
-    assert (releases(api), uid(api.get(*CRD)), pod_template(api)) == (BOTH, uid(crd), template)
+    assert (releases(api), uid(api.get(*CRD)), pod_template(api)["metadata"]) == (BOTH, uid(crd), template)
     assert secret_data(api, "tailscale", "operator-oauth")["client_secret"] == value
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping
 
 from cdktf import (
@@ -17,6 +18,11 @@ from constructs import Construct
 from cdktf_k3s.synth.expressions import Expr, escape
 
 Dependency = TerraformResource | TerraformDataSource
+
+
+def identifier(path: str) -> str:
+    """A construct's path as a name that Terraform takes."""
+    return re.sub("^(?![A-Za-z])|[^A-Za-z0-9_-]", "_", path)
 
 
 def address(block: Dependency) -> str:

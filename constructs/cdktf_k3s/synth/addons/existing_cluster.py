@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from os import PathLike, fspath
 
 from cdktf_cdktf_provider_helm.provider import HelmProvider
@@ -10,7 +9,7 @@ from constructs import Construct
 
 from cdktf_k3s.spec.addons import ExistingClusterSpec
 from cdktf_k3s.synth.addons.registry import AddonRegistry
-from cdktf_k3s.synth.blocks import configure
+from cdktf_k3s.synth.blocks import configure, identifier
 from cdktf_k3s.synth.contracts import ClusterAccess
 from cdktf_k3s.synth.runtime_calls import Probe, name_of
 
@@ -29,7 +28,7 @@ class ExistingCluster(Construct):
         super().__init__(scope, id)
         probe = Probe(self, "probe", "addons.existing_cluster:probe", {"spec": self.spec})
         # With an alias, Terraform refuses to remove the releases once this block is gone, and guesses no cluster.
-        provider = HelmProvider(self, "helm", alias="cluster_" + re.sub(r"[^\w-]", "_", name_of(scope, id), flags=re.A))
+        provider = HelmProvider(self, "helm", alias=identifier(name_of(scope, id)))
         settings = {"config_path": probe.result("kubeconfig"), "config_context": probe.result("context")}
         configure(provider, {"kubernetes": settings})
         self.access = ClusterAccess(

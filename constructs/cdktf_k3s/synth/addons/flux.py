@@ -6,16 +6,20 @@ from collections.abc import Mapping, Sequence
 from os import PathLike, fspath
 from typing import Any
 
+from cdktf import TerraformOutput
 from constructs import Construct
 
 from cdktf_k3s.spec.flux import KUSTOMIZATION, NAMESPACE, REPOSITORY, SYNC_NAME, FluxPatch, FluxSpec, HostNetwork
 from cdktf_k3s.spec.model import fields_of
 from cdktf_k3s.spec.secret import Secret
+from cdktf_k3s.spec.tokens import is_token
 from cdktf_k3s.synth.addons.registry import AddonRegistry
-from cdktf_k3s.synth.addons.steps import Cluster, cluster_step
+from cdktf_k3s.synth.addons.steps import Cluster, cluster_step, connection
 from cdktf_k3s.synth.addons.tracker import Tracker
+from cdktf_k3s.synth.blocks import identifier
 from cdktf_k3s.synth.contracts import ClusterAccess
 from cdktf_k3s.synth.preconditions import preconditions
+from cdktf_k3s.synth.runtime_calls import Probe, name_of
 
 
 class FluxBootstrap(Construct):
@@ -73,6 +77,11 @@ class FluxBootstrap(Construct):
         )
         self.ready = tracker.remember(install)
         """Depend on this to use Flux's CRDs."""
+        if spec.url and (spec.over_ssh or is_token(spec.url)) and not (spec.ssh_private_key or spec.password):
+            document = {"cluster": connection(access, access.kubeconfig)}
+            key = Probe(self, "key", "addons.flux.install:deploy_key", document, depends_on=[install]).result("public")
+            output = TerraformOutput(self, "deploy_key", value=key.template, description="Give it read access to Git.")
+            output.override_logical_id(identifier(name_of(self, "deploy_key")))
 
 
 def _host_network(given: HostNetwork, access: ClusterAccess) -> dict[str, object]:

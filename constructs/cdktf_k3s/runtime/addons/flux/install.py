@@ -48,6 +48,15 @@ def install(document: Mapping[str, Any]) -> None:
     _conclude(cluster, spec, _await(spec, lambda: sync.outcome(cluster, request)), advice)
 
 
+def deploy_key(document: Mapping[str, Any]) -> dict[str, str]:
+    """A probe for the stack's output, which is empty while the cluster is away."""
+    try:
+        secret = Cluster(document["cluster"], patience=1).get("v1", "Secret", GIT_SECRET, NAMESPACE)
+    except DeployError:
+        secret = None
+    return {"public": contents_of(secret).get("identity.pub", "")}
+
+
 def _await(spec: FluxSpec, look: Callable[[], Outcome]) -> Outcome:
     for _ in polling(duration_seconds(spec.timeout)):
         if (outcome := look()).final:

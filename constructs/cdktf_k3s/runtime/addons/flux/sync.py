@@ -83,7 +83,7 @@ def outcome(cluster: Cluster, request: str) -> Outcome:
         if ready["status"] != "True":
             cause = f"{ready.get('reason')}: {ready.get('message')}"
             # A Kustomization may still be failing on the revision before this one.
-            current = item is repository or dig(item, "status", "lastAttemptedRevision") == revision
+            current = item is repository or dig(item, "status", "lastAttemptedRevision") in (None, revision)
             stalled = condition(item, "Stalled").get("status") == "True"
             return Outcome(f"the {kind} says {cause}", final=current and (stalled or bool(_FINAL.search(cause))))
     if dig(kustomization, "status", "lastAppliedRevision") != revision:
