@@ -6,7 +6,7 @@ LAB_RUNS_HERE := $(shell [ "$$(id -u)" = 0 ] && unshare --mount --net true 2>/de
 NO_LAB := The lab needs Linux and root, with the right to make namespaces
 
 .NOTPARALLEL:
-.PHONY: help setup tools lab demo test quick lint docs lock
+.PHONY: help setup tools lab demo test quick bench lint docs lock
 
 help: ## List the targets
 	@sed -nE 's/^([a-z]+):.*## (.*)/\1|\2/p' Makefile | awk -F'|' '{ printf "make %-6s %s\n", $$1, $$2 }'
@@ -38,6 +38,9 @@ endif
 quick: lint ## Run lint, types, and the unit and snapshot tests
 	@$(INSTALL) deploy terraform
 	$(BIN)/pytest tests/unit tests/snapshot $(ARGS)
+
+bench: setup ## Time synth and the command
+	@$(BIN)/python -m bench
 
 lint: ## Check style, types and the direction of imports
 	@$(INSTALL) python
