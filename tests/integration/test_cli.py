@@ -11,6 +11,7 @@ import sys
 import pytest
 import yaml
 
+from tests.installation import install, wheel
 from tests.integration.hetzner_stack import SMALLEST, pool
 from tests.lab.hetzner import Simulator
 from tests.tools import REPOSITORY, VENV_BIN, environment, needs_hcloud_provider
@@ -81,6 +82,13 @@ def test_init_overwrites_nothing_and_keeps_secrets_out_of_git(tmp_path):
     subprocess.run(["git", "init", "--quiet"], cwd=tmp_path, check=True)
     ignored = subprocess.run(["git", "check-ignore", *private, "main.py"], cwd=tmp_path, capture_output=True, text=True)
     assert ignored.stdout.split() == private
+
+
+def test_with_the_virtualenv_in_the_project_the_app_names_nothing_of_this_machine(tmp_path):
+    subprocess.run([install(wheel(tmp_path), tmp_path / ".venv"), "init"], cwd=tmp_path, check=True)
+
+    assert ":-./.venv/bin/python}" in json.loads((tmp_path / "cdktf.json").read_text())["app"]
+    assert (tmp_path / "requirements.txt").read_text().startswith(f"cdktf-k3s @ {tmp_path.as_uri()}/cdktf_k3s-")
 
 
 @pytest.mark.parametrize("arguments", [["--help"], ["validate"]])

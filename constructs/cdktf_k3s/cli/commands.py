@@ -57,7 +57,10 @@ def plan(json: Json = False, stack: StackName = None) -> None:
 
     entered = enter_stack(stack)
     paths = entered.control_planes()
-    report = asyncio.run(preview(entered.synthesized, terraform.plan(), paths))
+    with output.working("Waiting for Terraform's plan", quiet=json):
+        planned = terraform.plan()
+    with output.working("Looking at the machines", quiet=json):
+        report = asyncio.run(preview(entered.synthesized, planned, paths))
     (output.as_json if json else output.show_preview)(report)
     raise typer.Exit(1 if any(cluster.refusal for cluster in report.clusters) else 0)
 
@@ -71,7 +74,9 @@ def status(json: Json = False, stack: StackName = None, skip_synth: SkipSynth = 
     from cdktf_k3s.cli.targets import deployed
     from cdktf_k3s.runtime.cluster.status import status
 
-    report = asyncio.run(status(deployed(stack, skip_synth)))
+    cluster = deployed(stack, skip_synth)
+    with output.working("Looking at the machines", quiet=json):
+        report = asyncio.run(status(cluster))
     (output.as_json if json else output.show_status)(report)
     raise typer.Exit(0 if report.healthy else 2)
 
@@ -123,7 +128,7 @@ def ssh(
 
 @app.command()
 def replace(node: Node, auto_approve: AutoApprove = False, stack: StackName = None) -> None:
-    """Deploy with a new Hetzner server, which joins before NODE leaves."""
+    """Make a new Hetzner server, which joins before NODE leaves."""
     from cdktf_k3s.cli.project import enter_stack
     from cdktf_k3s.cli.targets import deployed_in
     from cdktf_k3s.runtime.progress import notice
@@ -180,7 +185,8 @@ def backup(
         async with cluster.fleet() as fleet:
             await save_backup(fleet, destination)
 
-    asyncio.run(save())
+    with output.working("Taking a snapshot and fetching it", quiet=json):
+        asyncio.run(save())
     if json:
         output.as_json({"file": str(destination), "bytes": destination.stat().st_size})
     else:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
@@ -22,6 +23,16 @@ if not _console.is_terminal:
 
 def say(text: str = "", style: str | None = None) -> None:
     _console.print(text, style=style, soft_wrap=True)
+
+
+def working(what: str, *, quiet: bool) -> AbstractContextManager[object]:
+    """A spinner on a terminal, and one plain line in a log."""
+    errors = Console(stderr=True)
+    if errors.is_terminal:
+        return errors.status(what)
+    if not quiet:
+        errors.print(f"{what}...", highlight=False)
+    return nullcontext()
 
 
 def as_json(report: object) -> None:

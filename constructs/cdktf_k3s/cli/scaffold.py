@@ -53,7 +53,8 @@ def requirement() -> str:
 
 def _settings(folder: Path) -> dict[str, object]:
     # This very Python has the package, whether or not its virtualenv is active. Other machines name theirs.
-    python = Path(sys.executable).parent.resolve() / Path(sys.executable).name
+    in_virtualenv = sys.prefix != sys.base_prefix
+    python = Path(sys.prefix).resolve() / "bin/python" if in_virtualenv else Path(sys.executable)
     project = folder.resolve()
     default = shlex.quote(f"./{python.relative_to(project)}" if python.is_relative_to(project) else str(python))
     return {
