@@ -275,7 +275,11 @@ def test_h7_a_server_whose_creation_was_never_recorded_is_reported(stack, sim):
     assert stack.deploy(check=False).returncode
     (stray,) = sim.servers()
     assert f"never recorded: {stray}. They are not part of the cluster" in prose(stack.deploy())
-    assert len(sim.servers()) == 2
+    assert f"never recorded them: {stray}. Delete them" in prose(stack.destroy(check=False))
+    assert list(sim.servers()) == [stray]
+    sim.delete_in_console(stray)
+    stack.destroy()
+    assert sim.leftovers() == []
 
 
 def test_h8_an_order_that_cannot_be_met_is_refused_with_every_reason_before_anything_is_billed(stack, sim):
@@ -315,7 +319,11 @@ def test_h8_a_retired_type_blocks_only_new_servers_and_no_refusal_blocks_destroy
     assert "cx23 is retired in fsn1" in stack.refusal()
     stack.settings["server_pools"] = {"control": pool(2)}
     stack.settings["network"] = {"ip_range": "10.1.0.0/16"}
-    assert "network.ip_range cannot change from 10.0.0.0/16 to 10.1.0.0/16" in stack.refusal()
+    stack.settings["ccm"] = {"enabled": False}
+    stack.platform("wake", stack.machines())
+    refusal = stack.refusal()
+    assert "network.ip_range cannot change from 10.0.0.0/16 to 10.1.0.0/16" in refusal
+    assert "ccm.enabled cannot change" in refusal
 
     stack.settings["server_pools"] = {"other": pool(1, "nosuch", ["nowhere"])}
     stack.destroy()
@@ -409,6 +417,8 @@ def test_the_api_load_balancer_is_private_unless_asked_and_in_the_certificate(st
     balancer.reload()
     assert balancer.public_net.enabled
     assert stack.output("cloud_api_address") == balancer.public_net.ipv4.ip
+    stack.settings["api_load_balancer"]["location"] = "hel1"
+    assert "it is in fsn1, and cannot move" in stack.refusal()
     stack.destroy()
     assert sim.leftovers() == []
 

@@ -6,7 +6,7 @@ from itertools import count
 
 import pytest
 
-from cdktf_k3s.runtime.hetzner.layout import Existing, lay_out
+from cdktf_k3s.runtime.hetzner.layout import Existing, balancer_location, lay_out
 from cdktf_k3s.spec.hetzner.order import OrderedPool
 
 LOCATIONS = ["fsn1", "nbg1", "hel1"]
@@ -83,3 +83,12 @@ def test_shrinking_gives_up_a_server_that_is_off_before_one_that_runs():
     existing = built(control(3), lay_out(control(3), [], TYPES))
     existing[0].server["status"] = "off"
     assert [slot.key for slot in lay_out(control(2), existing, TYPES)] == [each.key for each in existing[1:]]
+
+
+def test_new_load_balancers_stay_in_one_location_while_it_has_a_server():
+    pools = control(3)
+    slots = lay_out(pools, [], TYPES)
+    assert balancer_location(pools, slots) == "fsn1"
+    assert balancer_location(pools, lay_out(pools, built(pools, slots[::-1]), TYPES)) == "fsn1"
+    assert balancer_location(pools, slots, before="nbg1") == "nbg1"
+    assert balancer_location(pools, slots[:2], before="nbg1") == "fsn1"

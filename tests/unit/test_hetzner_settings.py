@@ -37,6 +37,7 @@ def agents(**settings):
         ({"server_pools": {"control": pool(0)}}, "server_pools: needs at least one server"),
         ({"agent_pools": {"control": pool()}}, "agent_pools.control: a server pool has the same name"),
         (agents(count=100), "makes 101 servers in all; a Hetzner network holds 100"),
+        (agents(kubelet_arg={"cloud-provider": "aws"}), "must be external"),
         (agents(locations=[]), "agent_pools.work.locations: needs at least one location"),
         (agents(server_typ="cx23"), "did you mean 'server_type'?"),
         (agents(packages=["a; reboot"]), "packages[0]: must be a package's name"),

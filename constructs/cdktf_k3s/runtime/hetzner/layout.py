@@ -90,7 +90,8 @@ def _without_surplus(servers: list[Existing], wanted: int) -> list[Existing]:
     return kept
 
 
-def balancer_location(pools: Mapping[str, OrderedPool], slots: Sequence[Slot]) -> str:
-    """That of the control plane's oldest server, which changes as rarely as any."""
-    servers = [slot for slot in slots if pools[slot.pool].role == "server"]
-    return min(servers, key=lambda slot: slot.server["id"] if slot.server else float("inf")).location
+def balancer_location(pools: Mapping[str, OrderedPool], slots: Sequence[Slot], before: str = "") -> str:
+    """One of the control plane's locations, and the same one for as long as the cluster has a server there."""
+    if any(slot.location == before for slot in slots):
+        return before
+    return min((slot.location for slot in slots if pools[slot.pool].role == "server"), default="")

@@ -59,6 +59,7 @@ class _Preflight:
             yield "ssh_public_keys: still holds the example, with which nobody can log in. Put your own key there."
         if self._existing:
             yield from changed_network(order, self._zone(), self._recorded)
+        yield from self._fixed_settings()
         yield from range_clashes(order.ip_range or order.subnet, cluster_ranges)
         yield from checks.unknown_names(order, slots, catalog)
         yield from checks.several_zones(order, catalog)
@@ -93,7 +94,7 @@ class _Preflight:
     def layout(self) -> Json:
         order, slots = self._order, self._slots
         ours = self._recorded.ids("firewall")
-        has_servers = any(order.pools[slot.pool].role == "server" for slot in slots)
+        location = balancer_location(order.pools, slots, self._memory.get("balancer_location", ""))
         return {
             "servers": {
                 slot.key: {
@@ -109,11 +110,25 @@ class _Preflight:
             "ip_range": order.ip_range,
             "subnet": order.subnet,
             "zone": self._zone(),
-            "balancer_location": balancer_location(order.pools, slots) if has_servers else "",
-            "cost": cost_of(order, slots, self._catalog).as_json() if has_servers else {},
-            "memory": {"resize": self._resize_token(), "pools": {name: self._settings(name) for name in order.pools}},
+            "balancer_location": location,
+            "cost": cost_of(order, slots, self._catalog).as_json(),
+            "has_ccm": order.has_ccm,
+            "resize": self._resize_token(),
+            "pools": {name: self._settings(name) for name in order.pools},
             **self._ssh_key(),
         }
+
+    def _fixed_settings(self) -> Iterator[str]:
+        # The reconciler would refuse this too, but by then Terraform has uninstalled the controller.
+        has_members = any(each.server["protection"]["delete"] for each in self._existing)
+        if has_members and self._memory.get("has_ccm", self._order.has_ccm) != self._order.has_ccm:
+            yield "ccm.enabled cannot change in a running cluster, since k3s fixes it at the start. Change it back."
+        api, before = self._order.load_balancers.get("api_load_balancer"), self._recorded.attributes("api")
+        if api and api.location and before and api.location != before["location"]:
+            yield (
+                f"api_load_balancer.location: it is in {before['location']}, and cannot move. For a new one, with a "
+                "new address, deploy once without api_load_balancer."
+            )
 
     def _state_is_lost(self) -> bool:
         """The reconciler protects each member from deletion, so a protected stray was once recorded somewhere."""

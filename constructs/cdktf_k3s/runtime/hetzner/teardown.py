@@ -7,6 +7,7 @@ from decimal import Decimal
 from ipaddress import IPv4Address, IPv4Network
 from typing import Any
 
+from cdktf_k3s.runtime.errors import Refusal
 from cdktf_k3s.runtime.hetzner import power
 from cdktf_k3s.runtime.hetzner.api import Api, Json, actions_in, secret_in
 from cdktf_k3s.runtime.hetzner.catalog import Catalog
@@ -18,6 +19,16 @@ _MADE_FOR_A_SERVICE = "hcloud-ccm/service-uid"
 def unprotect(document: Mapping[str, Any]) -> None:
     api = Api(secret_in(document))
     power.protect(api, api.of_cluster("server", document["name"], document["ids"]).values(), False)
+
+
+def refuse_to_leave_servers(document: Mapping[str, Any]) -> None:
+    """Runs between the servers and the subnet, whose deletion a stray server would hold up for 45 minutes."""
+    servers = Api(secret_in(document)).of_cluster("server", document["name"]).values()
+    if left := sorted(server["name"] for server in servers if server["status"] != "deleting"):
+        raise Refusal(
+            f"These servers have the cluster's label, but the state never recorded them: {', '.join(left)}. "
+            "Delete them in Hetzner's console, and destroy again to remove the network and the firewall."
+        )
 
 
 def remove_load_balancers(api: Api, network_id: int, subnet: str) -> None:

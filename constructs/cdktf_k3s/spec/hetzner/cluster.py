@@ -109,6 +109,8 @@ class HetznerSpec(Model):
         if self.workloads_on_servers is False and all(pool.count == 0 for pool in self.agent_pools.values()):
             yield Problem(("workloads_on_servers",), "leaves pods nowhere to run; add an agent, or leave it out")
         for role, name, pool in self.pools():
+            if self.ccm.enabled and pool.kubelet_arg.get("cloud-provider", "external") != "external":
+                yield Problem((f"{role}_pools", name, "kubelet_arg", "cloud-provider"), "must be external for ccm")
             if (size := size_of_user_data(self.ssh_public_keys, pool.cloud_init)) > MAX_BYTES:
                 path = (f"{role}_pools", name, "cloud_init") if pool.cloud_init else ("ssh_public_keys",)
                 yield Problem(path, f"makes {size:,} bytes of user data; Hetzner's limit is {MAX_BYTES:,}")

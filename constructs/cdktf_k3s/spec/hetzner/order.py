@@ -59,6 +59,10 @@ class Order(Model):
         )
 
     @property
+    def has_ccm(self) -> bool:
+        return "load_balancer" in self.load_balancers
+
+    @property
     def ip_range(self) -> str:
         """Empty for an existing network."""
         return "" if self.network.id else self.network.ip_range or DEFAULT_IP_RANGE

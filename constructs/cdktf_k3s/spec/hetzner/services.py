@@ -25,7 +25,7 @@ class LoadBalancer(Model):
     type: Annotated[Text, Matches("[a-z][a-z0-9]*", "a load balancer type, such as lb11")] = "lb11"
     """`lb11`, `lb21` or `lb31`, which take 25, 75 and 150 servers."""
     location: LocationName | None = None
-    """Where new ones are made. Default: where the control plane's oldest server is."""
+    """Where new ones are made; none can move. Default: the first of the control plane's locations by name."""
     algorithm: Annotated[Text, OneOf(("round_robin", "least_connections"))] = "round_robin"
     """`round_robin` or `least_connections`."""
 

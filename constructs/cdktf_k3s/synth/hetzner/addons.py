@@ -105,6 +105,8 @@ def _ccm_values(project: Project, network_id: Expr, access: ClusterAccess, k3s: 
             "clusterCIDR": cluster_ranges(k3s)["cluster_cidr"],
             "network": {"value": Expr(f"tostring({network_id})"), "valueFrom": None},
         },
+        # With one, a server's replacement would stay uninitialised until Kubernetes gave up on the lost pod.
+        "replicaCount": Expr(f"min(2, {project.count(project.spec.server_pools)})"),
         # It holds a port of its host, which a second pod on a lone server could not take.
         "strategy": {"type": "RollingUpdate", "rollingUpdate": {"maxSurge": 0, "maxUnavailable": 1}},
         "nodeSelector": {} if k3s.server_nodes_config.disable_agent else {CONTROL_PLANE: "true"},

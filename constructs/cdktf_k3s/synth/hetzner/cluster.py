@@ -115,7 +115,7 @@ class HetznerCluster(Construct):
             "pool_of": Expr(f"{{for m in {self._members} : m.id => m.pool}}"),
             # Only so that a change runs the reconciler: to look for a server that answers, and to resize.
             "admin_cidrs": spec.admin_cidrs,
-            "resize": self._project.planned("memory.resize"),
+            "resize": self._project.planned("resize"),
         }
 
     @property

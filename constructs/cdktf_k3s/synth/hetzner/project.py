@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 
 from cdktf import TerraformLocal
 from cdktf_cdktf_provider_null.provider import NullProvider
@@ -12,6 +13,7 @@ from constructs import Construct
 from cdktf_k3s.spec.hetzner.cluster import DEFAULT_TOKEN, HetznerSpec
 from cdktf_k3s.spec.hetzner.names import CLUSTER_LABEL
 from cdktf_k3s.spec.hetzner.order import Order
+from cdktf_k3s.spec.rules import hcl_string
 from cdktf_k3s.synth.blocks import Block, Dependency, ProviderBlock, address, configure, local
 from cdktf_k3s.synth.expressions import Expr, escape
 from cdktf_k3s.synth.hetzner.resources import PROVIDER_SOURCE, PROVIDER_VERSION, HcloudResource
@@ -42,7 +44,7 @@ class Project:
         self.cluster_ranges = _Later(scope, "cluster_ranges")
         self._addresses = _Later(scope, "addresses")
         self.order = local(scope, "order", storable(scope, Order.of(spec)))
-        self.counts = local(scope, "counts", {name: pool.count for _, name, pool in spec.pools()})
+        self._counts = local(scope, "counts", {name: pool.count for _, name, pool in spec.pools()})
         self.provider = self._provider()
 
         preflight = self.probe("preflight", "hetzner.preflight:probe")
@@ -50,10 +52,11 @@ class Project:
         self.layout = local(scope, "layout", Expr(f"jsondecode({preflight.result('layout')})"))
         self.accepted: list[Dependency] = [*preconditions(scope, spec), self.gate("accepted", preflight)]
         """What everything that is made at Hetzner waits for."""
+        remembered = {key: self.planned(key) for key in ("resize", "pools", "balancer_location", "has_ccm")}
         memory(
             scope,
             "memory",
-            {key: self.planned(f"memory.{key}") for key in ("resize", "pools")},
+            remembered,
             depends_on=self.accepted,
         )
         self._protect()
@@ -61,6 +64,10 @@ class Project:
     def planned(self, path: str) -> Expr:
         """A part of what the preflight worked out."""
         return Expr(f"{self.layout}.{path}")
+
+    def count(self, pools: Iterable[str]) -> str:
+        """An expression for the number of servers in these pools."""
+        return f"({' + '.join(f'{self._counts}[{hcl_string(name)}]' for name in sorted(pools)) or 0})"
 
     def probe(self, id: str, command: str, /, **more: object) -> Probe:
         shared = {"order": self.order, "addresses": self._addresses.value, "cluster_ranges": self.cluster_ranges.value}
@@ -79,7 +86,7 @@ class Project:
         )
 
     def _provider(self) -> ProviderBlock:
-        interval = f"max({_SHORTEST_POLL_MS}, {_POLL_MS_PER_SERVER} * sum(values({self.counts})))"
+        interval = f"max({_SHORTEST_POLL_MS}, {_POLL_MS_PER_SERVER} * sum(values({self._counts})))"
         arguments = {"poll_function": "constant", "poll_interval": Expr(f'format("%dms", {interval})')}
         if self.spec.token != DEFAULT_TOKEN:
             path = Probe(self.scope, "token_file", "hetzner.token_file:probe", {"token": self.spec.token}).result(

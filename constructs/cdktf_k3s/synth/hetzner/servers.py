@@ -6,11 +6,11 @@ from collections.abc import Sequence
 
 from cdktf_k3s.spec.hetzner.names import POOL_LABEL, ROLE_LABEL
 from cdktf_k3s.spec.hetzner.user_data import cloud_config
-from cdktf_k3s.spec.rules import hcl_string
 from cdktf_k3s.synth.blocks import attribute, local
 from cdktf_k3s.synth.expressions import Expr
 from cdktf_k3s.synth.hetzner import resources
 from cdktf_k3s.synth.hetzner.project import Project
+from cdktf_k3s.synth.runtime_calls import memory
 
 CONTROL_PLANE = "node-role.kubernetes.io/control-plane"
 
@@ -44,6 +44,13 @@ def servers(project: Project, subnet: resources.Subnet, firewall: resources.Fire
         for_each=project.planned("own_keys"),
         depends_on=project.accepted,
     )
+    last_look = memory(
+        project.scope,
+        "last_look",
+        {"name": project.spec.name, "token": project.spec.token},
+        on_destroy="hetzner.teardown:refuse_to_leave_servers",
+        depends_on=[subnet, firewall, groups],
+    )
     pool = f"{_pools(project)}[each.value.pool]"
     return resources.Server(
         project.scope,
@@ -64,6 +71,7 @@ def servers(project: Project, subnet: resources.Subnet, firewall: resources.Fire
         },
         for_each=project.planned("servers"),
         ignore_changes=_NOT_FOR_TERRAFORM,
+        depends_on=[last_look],
     )
 
 
@@ -101,8 +109,7 @@ def members(project: Project, made: resources.Server) -> Expr:
 
 def machines(project: Project, members: Expr, api_addresses: Sequence[Expr]) -> Expr:
     spec = project.spec
-    counts = [f"{project.counts}[{hcl_string(name)}]" for name in sorted(spec.agent_pools)]
-    has_agents = f"{' + '.join(counts) or 0} > 0"
+    has_agents = f"{project.count(spec.agent_pools)} > 0"
     reserved = {None: has_agents, True: "false", False: "true"}[spec.workloads_on_servers]
     nodes = {}
     for role, name, pool in spec.pools():

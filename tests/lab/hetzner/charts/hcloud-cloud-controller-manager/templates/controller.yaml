@@ -16,6 +16,7 @@ kind: Deployment
 metadata:
   name: {{ .Release.Name }}
 spec:
+  replicas: {{ .Values.replicaCount }}
   strategy: {{ toJson .Values.strategy }}
   selector:
     matchLabels: {app: {{ .Release.Name }}}
