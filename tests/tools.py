@@ -54,6 +54,7 @@ def terraform(
     env: dict[str, str] | None = None,
     input: str | None = None,
     check: bool = True,
+    timeout: float = 600,
 ) -> subprocess.CompletedProcess[str]:
     """Run `engine` ("terraform" or "tofu") in `directory`, with `env` added to `environment()`."""
     result = subprocess.run(
@@ -63,7 +64,7 @@ def terraform(
         input=input or "",
         capture_output=True,
         text=True,
-        timeout=600,
+        timeout=timeout,
     )
     if check and result.returncode:
         raise AssertionError(f"{engine} {' '.join(arguments)} failed:\n{result.stdout}{result.stderr}")
