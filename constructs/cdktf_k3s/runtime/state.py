@@ -43,3 +43,11 @@ def memories() -> dict[str, dict[str, Any]]:
 def recall(name: str) -> dict[str, Any]:
     """The document of the memory with this name; empty before its first apply."""
     return memories().get(name, {})
+
+
+def recall_hidden(name: str) -> Any:
+    """The value of the hidden memory with this name; None if there is none."""
+    for attributes in instances("terraform_data"):
+        if (attributes.get("input") or {}).get("value") == {MEMORY_NAME: name}:
+            return attributes["triggers_replace"]["value"]
+    return None

@@ -7,8 +7,6 @@ The ids below are part of users' states: renaming one loses what it remembers.
 
 from __future__ import annotations
 
-import re
-
 from cdktf_cdktf_provider_helm.provider import HelmProvider
 from constructs import Construct
 
@@ -16,11 +14,11 @@ from cdktf_k3s.spec.control_plane import ControlPlaneSpec
 from cdktf_k3s.spec.handover import API_PORT, API_PORT_BEHIND_HAPROXY
 from cdktf_k3s.spec.model import fields_of, leaves
 from cdktf_k3s.spec.secret import Secret
-from cdktf_k3s.synth.blocks import Block, Dependency, attribute
+from cdktf_k3s.synth.blocks import Block, Dependency, address, attribute, identifier, local
 from cdktf_k3s.synth.contracts import Cloud, ClusterAccess
 from cdktf_k3s.synth.expressions import Expr
 from cdktf_k3s.synth.preconditions import preconditions
-from cdktf_k3s.synth.runtime_calls import Probe, memory, name_of, step
+from cdktf_k3s.synth.runtime_calls import Probe, hidden_memory, memory, name_of, step
 
 _NEEDED_TO_SCAN = ("on_cloud", "server_machines", "agent_machine_groups", "api_server", "ssh_timeout")
 
@@ -28,16 +26,20 @@ _NEEDED_TO_SCAN = ("on_cloud", "server_machines", "agent_machine_groups", "api_s
 class Reconciler:
     def __init__(self, scope: Construct, spec: ControlPlaneSpec, cloud: Cloud | None) -> None:
         self._scope, self._spec = scope, spec
-        self.name = re.sub("^(?![A-Za-z])|[^A-Za-z0-9_-]", "_", scope.node.path.partition("/")[2])
+        self.name = identifier(scope.node.path.partition("/")[2])
         """The providers' alias, and the stem of the kubeconfig's name."""
         checks = preconditions(scope, spec)
         before: list[Dependency] = [*checks, *(cloud.prerequisites if cloud else ())]
         machines = {"machines": cloud.machines} if cloud else {}
         platform = {"platform": cloud.platform} if cloud else {}
+        keys = [key.data for key in spec.ssh_private_keys]
+        logins: dict[str, object] = {"keys": [key for key in keys if key.source != "value"]}
+        probe = self._probe(logins)
+        kept_keys = []
         # A plan has to log in too, so a key that is a token cannot stay out of the state.
-        keys = [key.data.written() for key in spec.ssh_private_keys]
-
-        probe = self._probe()
+        if token_keys := [key.written() for key in keys if key.source == "value"]:
+            kept_keys = [hidden_memory(scope, "token_keys", local(scope, "token_keys_value", token_keys))]
+            logins["token_keys"] = name_of(scope, "token_keys")
         salt = probe.result("salt")
         owner = Expr(f"substr(sha256({salt}), 0, 16)")
         settings = fields_of(spec)
@@ -50,12 +52,10 @@ class Reconciler:
             depends_on=before,
         )
         roster = scan.result("roster")
+        logins |= {"roster": roster, "owner": owner}
         causes = {name: probe.result(name) for name in ("secrets", "repair")}
-        remembered = memory(
-            scope,
-            "memory",
-            {"roster": roster, "keys": keys, "salt": salt, "pending": probe.result("pending"), **causes},
-        )
+        notes = {**logins, **causes, "salt": salt, "pending": probe.result("pending")}
+        remembered = memory(scope, "memory", notes, depends_on=kept_keys)
         converge = step(
             scope,
             "converge",
@@ -75,9 +75,7 @@ class Reconciler:
             scope,
             "applied",
             {
-                "roster": roster,
-                "keys": keys,
-                "owner": owner,
+                **logins,
                 "run": attribute(converge, "id"),
                 "reset": spec.reset_on_destroy,
                 **platform,
@@ -101,9 +99,9 @@ class Reconciler:
             has_kube_proxy=not config.disable_kube_proxy,
             local_api_port=API_PORT if cloud else API_PORT_BEHIND_HAPROXY,
         )
-        self.credentials = self._credentials({"roster": roster, "keys": keys}, converge)
+        self.credentials = self._credentials({**logins, "keys": [key.written() for key in keys]}, converge)
 
-    def _probe(self) -> Probe:
+    def _probe(self, logins: dict[str, object]) -> Probe:
         scope, spec = self._scope, self._spec
         readable = [value for _, value in leaves(spec) if isinstance(value, Secret) and value.source != "value"]
         keys = [key.data for key in spec.ssh_private_keys]
@@ -111,7 +109,7 @@ class Reconciler:
             "memory": name_of(scope, "memory"),
             "applied": name_of(scope, "applied"),
             "kubeconfig": f"{self.name}.kubeconfig",
-            "keys": [key for key in keys if key.source != "value"],
+            **logins,
             # Whose key is used changes nothing on the machines.
             "secrets": [secret for secret in readable if secret not in keys],
         }
@@ -127,9 +125,6 @@ class Reconciler:
         source = Probe(scope, "credentials", "cluster.credentials:for_state", document, depends_on=[converge])
         if kind == "data":
             return attribute(source, "result")
-        arguments = {
-            "input": Expr(f"sensitive({attribute(source, 'result')})"),
-            "triggers_replace": attribute(converge, "id"),
-            "lifecycle": {"ignore_changes": ["input"]},
-        }
-        return attribute(Block(scope, "stored_credentials", "terraform_data", arguments), "input")
+        lifecycle = {"ignore_changes": ["triggers_replace"], "replace_triggered_by": [address(converge)]}
+        stored = hidden_memory(scope, "stored_credentials", attribute(source, "result"), lifecycle)
+        return attribute(stored, "triggers_replace")

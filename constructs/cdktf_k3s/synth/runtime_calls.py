@@ -124,6 +124,16 @@ def memory(
     return Block(scope, id, "terraform_data", arguments, depends_on)
 
 
+def hidden_memory(scope: Construct, id: str, value: Expr, lifecycle: Mapping[str, object] | None = None) -> Block:
+    """Keeps a secret in the state and out of plans, which would show the unmarked copy of an `input`."""
+    arguments = {
+        "input": {MEMORY_NAME: name_of(scope, id)},
+        "triggers_replace": Expr(f"sensitive({value})"),
+        "lifecycle": lifecycle,
+    }
+    return Block(scope, id, "terraform_data", arguments)
+
+
 class Probe(DataBlock):
     """Runs in every plan, or during apply if it refers to something that is about to change.
 

@@ -205,6 +205,8 @@ def test_k16_new_tokens_are_rotated_in_while_the_cluster_stays_up(cluster):
     for server in cluster.servers:
         assert server.read("/var/lib/rancher/k3s/server/token").endswith('::server:second "server" \\ token\n')
     assert cluster["a1"].read("/etc/rancher/k3s/token") == "second-agent-token"
+    ask = "curl -sk -o /dev/null -w %{{http_code}} -u node:{}-agent-token https://127.0.0.1:8443/v1-k3s/readyz"
+    assert [cluster["s2"].run(ask.format(which)).stdout for which in ("first", "second")] == ["401", "200"]
 
 
 def test_k16_certificates_that_expire_soon_are_renewed(cluster):

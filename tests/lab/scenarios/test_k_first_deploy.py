@@ -200,6 +200,9 @@ def test_a_changed_secret_reaches_the_machines(cluster):
     cluster.project.engine = "terraform"
     starts = cluster.starts()
     Path(cluster.lab.operator.env["HOME"], "secret.yaml").write_text(SECRET_MANIFEST.replace("marker-yaml", "new"))
+    with cluster.draft():
+        del cluster.project.env["REGISTRY"]
+        cluster.refuses("The environment variable REGISTRY is not set")
     cluster.deploy()
     wait_until(lambda: cluster.get("secret", "s")["data"]["a"] == base64.b64encode(b"new").decode(), "the new value")
     assert cluster.restarted_since(starts) == set()

@@ -63,6 +63,11 @@ def test_k15_a_machine_of_another_cluster_is_refused(cluster):
     with cluster.draft():
         cluster.set_servers("s2", "stranger")
         cluster.refuses("another Terraform state", project=Project(cluster.lab, cluster.project.config))
+    # Once it is taken out again, a deploy goes through and leaves it alone.
+    before = cluster.fingerprints()
+    cluster.deploy()
+    assert cluster.fingerprints() == before
+    assert cluster.project.get("nodes")["items"][0]["metadata"]["name"] == "server-s1"
     cluster["stranger"].remove()
 
 

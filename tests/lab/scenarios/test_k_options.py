@@ -50,9 +50,15 @@ def test_k14_snapshots_go_to_s3_on_schedule_and_one_restores_the_cluster(lab):
         assert 1 <= len(cluster.snapshots()) <= 3
         bucket.access_key = cluster.project.env["AWS_ACCESS_KEY_ID"] = "rotated"
         assert cluster.deploy().says("S3 refused the snapshot, so it is only on server-s1")
+        cluster["s1"].run("systemctl stop k3s; rm -r /var/lib/rancher/k3s/server/db")
+        cluster.refuses("there was a cluster")
         cluster["s1"].wipe(keep_host_key=True)
         newest = max(name for name in bucket.objects if name.startswith("lab/etcd-snapshot"))
         (lab.dir / "downloaded").write_bytes(bucket.objects[newest])
+        with cluster.draft():
+            cluster.project.env["SERVER_TOKEN"] = "another"
+            refused = cluster.project.cli("restore", lab.dir / "downloaded", "--auto-approve", check=False)
+            assert refused.says("No token that we have opens this snapshot")
         cluster.project.cli("restore", lab.dir / "downloaded", "--auto-approve")
     finally:
         bucket.shutdown()
@@ -61,7 +67,7 @@ def test_k14_snapshots_go_to_s3_on_schedule_and_one_restores_the_cluster(lab):
     assert cluster.ready_nodes() == {"server-s1"}
 
 
-def test_servers_without_agents_are_installed_across_an_air_gap_and_can_be_removed(lab):
+def test_k21_two_servers_without_agents_are_installed_across_an_air_gap_rebooted_and_reduced(lab):
     release = lab.releases.publish("1.36.4+k3s1")
     cluster = OwnCluster(
         lab, 2, 1, air_gap=True, release_url=release.parent.as_uri(), server_nodes_config={"disable_agent": True}
@@ -77,6 +83,15 @@ def test_servers_without_agents_are_installed_across_an_air_gap_and_can_be_remov
     assert cluster.nodes().keys() == {"agent-work-a1"}
     assert "localhost/air-gap:1" in cluster["a1"].run("k3s ctr images list").stdout
     assert cluster.project.plan().empty
+    cluster.k3s["system_upgrade_trigger"] = "now"
+    result = cluster.deploy()
+    assert result.says("the API is down while a server restarts")
+    assert nodes_that(result, "snapshot") + nodes_that(result, "reboot") == [
+        "cluster",
+        "server-s1",
+        "server-s2",
+        "agent-work-a1",
+    ]
     cluster.set_servers("s2")
     assert nodes_that(cluster.deploy(), "remove its etcd member") == ["server-s1"]
     assert cluster.members().keys() == {"server-s2"}
@@ -101,6 +116,7 @@ APP = """
         tokens={"server": secret.string_value, "agent": secret.string_value + "-agent"},
         manifests={"note.yaml": "# ${HOME} " + secret.string_value},
         release_url=os.environ["RELEASES"],
+        reset_on_destroy=True,
         kubeconfig_block_type=os.environ["BLOCK"],
     )
     if os.environ["BLOCK"] != "ephemeral":
@@ -135,4 +151,11 @@ def test_k20_tokens_of_terraform_work_and_credentials_are_stored_only_if_asked(l
             lab.operator.run(["kubectl", "--kubeconfig", lab.dir / "admin", "get", "--raw", "/readyz"]).stdout == "ok"
         )
     assert project.plan().empty
-    assert "stored_credentials" in json.dumps([resource["name"] for resource in project.state()["resources"]])
+    project.env["TF_VAR_id"] = "8"
+    shown = cluster.deploy().output
+    state = project.state()
+    shown += project.destroy().output
+    assert "PRIVATE KEY" not in shown
+    assert "client-key-data" not in shown
+    assert host.run("systemctl is-active k3s", check=False).stdout == "inactive\n"
+    assert "stored_credentials" in json.dumps([resource["name"] for resource in state["resources"]])

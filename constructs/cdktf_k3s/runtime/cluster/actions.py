@@ -122,7 +122,7 @@ class Actions:
 
     async def _clear_leftovers(self, machine: Machine) -> None:
         if self._fleet.facts[machine.id].identity:
-            await self.clear(machine)
+            await self.clear(machine, "keep-datastore")
 
     async def _found(self, machine: Machine) -> None:
         await self._clear_leftovers(machine)
@@ -281,7 +281,11 @@ class Actions:
                 await session.script("begin_leaving")
             await fleet.api(avoiding=step.name).remove_member(step.member)
         if session:
-            await self.clear(session.login, *(["keep-datastore"] if not step.member else []))
+            await self.clear(
+                session.login, *([] if step.member or fleet.facts[session.login.id]["leaving"] else ["keep-datastore"])
+            )
+        elif step.name not in self._run.order.machines and not self._run.order.platform.deletes_machines:
+            notice(f"{step.name} could not be cleared. If its machine still exists, reinstall it before it boots.")
         if step.node:
             await delete_node(fleet.api(avoiding=step.name), step.name)
 

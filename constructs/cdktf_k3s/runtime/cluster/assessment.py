@@ -14,8 +14,8 @@ from urllib.parse import urlsplit
 from cdktf_k3s.runtime import layout
 from cdktf_k3s.runtime.cluster import guards, node_objects
 from cdktf_k3s.runtime.cluster.blueprint import Blueprint, Files, Placement, digests, node_ip_of
-from cdktf_k3s.runtime.cluster.facts import NEVER_FINISHED, Facts
-from cdktf_k3s.runtime.cluster.fleet import Fleet
+from cdktf_k3s.runtime.cluster.facts import NEVER_FINISHED, RESTORING, Facts
+from cdktf_k3s.runtime.cluster.fleet import Fleet, Stranger
 from cdktf_k3s.runtime.cluster.k3s_settings import fixed_flags, k3s_flags
 from cdktf_k3s.runtime.cluster.order import Order
 from cdktf_k3s.runtime.cluster.releases import ARCHITECTURES, Releases
@@ -96,12 +96,12 @@ class Assessment:
         facts = self._facts.get(login.id)
         if facts is None or not facts.identity:
             return False
-        if not self._order.wants(login) and facts.identity["owner"] != self._order.owner:
-            return False  # it has left us for another cluster
         return facts.installed_as("server" if facts.identity["role"] == "server" else "agent")
 
     def _has_moved_on(self, login: Login) -> bool:
-        """True for a former address at which one of the wanted machines answers."""
+        """True for a former address at which another cluster's machine answers, or one of the wanted ones."""
+        if isinstance(self._fleet.failures.get(login.id), Stranger):
+            return True
         return login.id in self._facts and self._facts[login.id]["boot_id"] in self._boots
 
     def _join_url(self, machine: Machine) -> str:
@@ -110,7 +110,7 @@ class Assessment:
         others = [self._facts[server.id].identity["node_ip"] for server in self._servers if server.id != machine.id]
         lasting = [address for name, address in self._server_addresses.items() if name != machine.node_name]
         if self._is_installed(machine):
-            if facts.join_url in map(self._url_of, lasting):
+            if facts.join_url in [self._url_of(address) for address in lasting]:
                 return str(facts.join_url)
             others = others if lasting else []
         return self._url_of(others[0] if others else node_ip_of(machine, facts))
@@ -133,6 +133,8 @@ class Assessment:
     def _host(self, login: Login, **more: object) -> Host:
         facts = self._facts.get(login.id)
         seen: dict[str, object] = {"reachable": facts is not None}
+        if facts:
+            seen["had_cluster"] = bool(facts["last_good_config"]) or facts["stamp"] == RESTORING
         if facts and self._is_installed(login):
             seen |= {
                 "address": facts.identity["node_ip"],

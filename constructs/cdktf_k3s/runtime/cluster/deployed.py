@@ -9,8 +9,7 @@ from pathlib import Path
 from cdktf_k3s.runtime import state
 from cdktf_k3s.runtime.cluster.credentials import standalone
 from cdktf_k3s.runtime.cluster.endpoint import write_kubeconfig
-from cdktf_k3s.runtime.cluster.fleet import Fleet, read_secrets
-from cdktf_k3s.runtime.cluster.pins import with_trusted_keys
+from cdktf_k3s.runtime.cluster.fleet import Fleet
 from cdktf_k3s.runtime.cluster.roster import Roster
 from cdktf_k3s.runtime.errors import Refusal
 from cdktf_k3s.runtime.synthesized import Synthesized
@@ -33,8 +32,7 @@ class Deployed:
         return Roster.loads(wanted).including(Roster.loads(applied))
 
     def fleet(self) -> Fleet:
-        keys = state.recall(f"{self.path}/memory")["keys"]
-        return Fleet(with_trusted_keys(self.pinned), read_secrets(keys))
+        return Fleet.remembered({**state.recall(f"{self.path}/memory"), "roster": self.pinned.dumps()})
 
     def login(self, node_name: str) -> Login:
         logins = self.pinned.logins

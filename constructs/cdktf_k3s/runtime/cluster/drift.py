@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from cdktf_k3s.runtime import layout
 from cdktf_k3s.runtime.cluster import node_objects
-from cdktf_k3s.runtime.cluster.facts import NEVER_FINISHED, UNFINISHED, Facts
+from cdktf_k3s.runtime.cluster.facts import NEVER_FINISHED, RESTORING, UNFINISHED, Facts
 from cdktf_k3s.runtime.cluster.fleet import Fleet
 from cdktf_k3s.runtime.cluster.view import View
 from cdktf_k3s.runtime.layout import Group
@@ -22,7 +22,7 @@ def drift(fleet: Fleet, view: View | None) -> Iterator[tuple[str, str]]:
             yield from ((login.node_name, finding) for finding in _on_machine(login, facts, view))
         elif not isinstance(error := fleet.failures[login.id], Unreachable):
             yield login.node_name, str(error).removeprefix(f"{login.node_name}: ")
-    if stamps & {UNFINISHED, NEVER_FINISHED}:
+    if stamps & {UNFINISHED, NEVER_FINISHED, RESTORING}:
         yield "cluster", "the last run did not finish"
     elif len(stamps) > 1:
         yield "cluster", "a machine that missed a deploy is back"

@@ -11,7 +11,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from cdktf_k3s.runtime.cluster.fleet import Fleet
+from cdktf_k3s.runtime.cluster.fleet import Fleet, Stranger
 from cdktf_k3s.runtime.cluster.unit_files import host_port
 from cdktf_k3s.spec.handover import API_PORT, LAUNCHER
 
@@ -76,7 +76,8 @@ async def write_kubeconfig(name: str, fleet: Fleet) -> str:
     """Returns the server's URL. Beside the kubeconfig goes what `credentials:for_kubectl` needs to reach a server."""
     server, ca = await choose_server(fleet)
     serving = fleet.serving()
-    servers = sorted(fleet.roster.servers, key=lambda login: login not in serving)
+    ours = (login for login in fleet.roster.servers if not isinstance(fleet.failures.get(login.id), Stranger))
+    servers = sorted(ours, key=lambda login: login not in serving)
     access = Path(f"{name}.access.json")
     roster = fleet.roster.model_copy(update={"logins": servers})
     write_private(access, json.dumps({"roster": roster.dumps(), "keys": [key.written() for key in fleet.keys]}))

@@ -25,6 +25,7 @@ RENEW_CERTIFICATES_WITHIN = timedelta(days=90)
 # Stamps that a run leaves on the servers until it has finished. A killed Terraform may have saved nothing of that run.
 UNFINISHED = "unfinished"
 NEVER_FINISHED = "never finished"
+RESTORING = "restoring"
 _RELEASE = re.compile(rf"{RELEASES}/([^/\s]+)/k3s")
 
 
@@ -36,6 +37,11 @@ def parse_fields(output: str) -> dict[str, str]:
 def cluster_of(ca: str) -> str:
     """A cluster is known by its CA."""
     return hashlib.sha256(ca.strip().encode()).hexdigest()[:12]
+
+
+def bootstrap_key(token: str) -> bytes:
+    """k3s keeps its keys in etcd under a digest of the server token."""
+    return f"/bootstrap/{hashlib.sha256(token.encode()).hexdigest()[:12]}".encode()
 
 
 def _json_or_nothing(text: str) -> dict[str, Any]:
@@ -136,9 +142,7 @@ class Facts:
         return _json_or_nothing(self["etcd_status"])
 
     def datastore_opens_with(self, token: str) -> bool:
-        """k3s keeps its keys in etcd under a digest of the server token."""
-        key = f"/bootstrap/{hashlib.sha256(token.encode()).hexdigest()[:12]}"
-        return base64.b64encode(key.encode()).decode() in self["bootstrap_keys"]
+        return base64.b64encode(bootstrap_key(token)).decode() in self["bootstrap_keys"]
 
     @property
     def serving(self) -> bool:

@@ -11,12 +11,12 @@ from typing import Any, Self
 import asyncssh
 from pydantic import TypeAdapter
 
-from cdktf_k3s.runtime import ssh
+from cdktf_k3s.runtime import ssh, state
 from cdktf_k3s.runtime.cluster.facts import Facts, observe
 from cdktf_k3s.runtime.cluster.pins import with_trusted_keys
 from cdktf_k3s.runtime.cluster.roster import Roster
 from cdktf_k3s.runtime.cluster.view import Api, View
-from cdktf_k3s.runtime.errors import DeployError
+from cdktf_k3s.runtime.errors import DeployError, Refusal
 from cdktf_k3s.runtime.waiting import together
 from cdktf_k3s.spec.machine import Login
 from cdktf_k3s.spec.secret import FROM_TERRAFORM, Secret
@@ -26,10 +26,15 @@ def read_secrets(written: object) -> list[Secret]:
     return TypeAdapter(list[Secret]).validate_python(written, context=FROM_TERRAFORM)
 
 
+class Stranger(Refusal):
+    """The machine runs a k3s that this state did not install."""
+
+
 class Fleet:
     """All mappings are by machine id. A machine is in `sessions` or in `failures`."""
 
-    def __init__(self, roster: Roster, keys: Sequence[Secret]) -> None:
+    def __init__(self, roster: Roster, keys: Sequence[Secret], owner: str) -> None:
+        self.owner = owner
         self.roster = roster
         self.keys = keys
         self.sessions: dict[str, ssh.Session] = {}
@@ -38,8 +43,10 @@ class Fleet:
 
     @classmethod
     def remembered(cls, document: Mapping[str, Any]) -> Self:
-        """From a document with a `roster` and SSH `keys`."""
-        return cls(with_trusted_keys(Roster.loads(document["roster"])), read_secrets(document["keys"]))
+        """From a document with a `roster`, an `owner` and SSH `keys`, which may name a memory of `token_keys`."""
+        kept = state.recall_hidden(document["token_keys"]) if "token_keys" in document else None
+        keys = read_secrets([*document["keys"], *(kept or ())])
+        return cls(with_trusted_keys(Roster.loads(document.get("roster"))), keys, document.get("owner", ""))
 
     @cached_property
     def _keys(self) -> list[asyncssh.SSHKey]:
@@ -76,6 +83,11 @@ class Fleet:
         self.facts[login.id] = await observe(session, self.roster.api_port, patience=patience, node_ip=node_ip)
         return self.facts[login.id]
 
+    def refuse_stranger(self, login: Login) -> None:
+        facts = self.facts[login.id]
+        if facts.has_other_k3s or facts.identity.get("owner", self.owner) != self.owner:
+            raise Stranger(f"{login.node_name}: it belongs to another cluster, or to another Terraform state.")
+
     async def survey(self, logins: Iterable[Login]) -> None:
         """Looks at each machine once, and notes those that cannot be looked at."""
 
@@ -84,6 +96,7 @@ class Fleet:
                 if login.id not in self.sessions:
                     await self.connect(login)
                 await self.observe(login)
+                self.refuse_stranger(login)
             except DeployError as error:
                 self.drop(login, error)
 

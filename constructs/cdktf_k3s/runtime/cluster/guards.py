@@ -69,7 +69,11 @@ def second_cluster(situation: Situation) -> Iterator[str]:
     if missing := [host for host in situation.wanted if not host.reachable]:
         yield f"{names(missing)} cannot be reached, and may hold the cluster. Not starting a new one."
         return
-    traces = [host for host in situation.hosts if host.installed or (host.role == "server" and not host.reachable)]
+    traces = [
+        host
+        for host in situation.hosts
+        if host.installed or host.had_cluster or (host.role == "server" and not host.reachable)
+    ]
     if traces and not situation.may_start_over:
         yield (
             f"Every server that can be reached is blank, but there was a cluster: {names(traces)} belonged to it. "

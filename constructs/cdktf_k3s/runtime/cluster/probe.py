@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import secrets
 from collections.abc import Mapping
@@ -19,39 +20,34 @@ from cdktf_k3s.runtime.errors import DeployError
 from cdktf_k3s.runtime.secret_values import MissingSecret, digest, read_bytes
 from cdktf_k3s.runtime.ssh import load_keys
 from cdktf_k3s.spec.handover import RESTORE_VARIABLE
+from cdktf_k3s.spec.secret import Secret
 
 
 async def probe(document: Mapping[str, Any]) -> dict[str, str]:
     """Trouble with the machines is never an error here, or no edit could repair it and nothing could be destroyed."""
     refuse_overrides()
     memory, applied = state.recall(document["memory"]), state.recall(document["applied"])
-    roster = with_trusted_keys(Roster.loads(memory.get("roster")))
     salt = memory.get("salt") or secrets.token_hex(16)
-    try:
-        secrets_digest = digest(salt, map(read_bytes, read_secrets(document["secrets"])))
-    except MissingSecret:
+    digests, missing = _digests(salt, read_secrets(document["secrets"]), json.loads(memory.get("secrets", "{}")))
+    # Today's keys, and the last deploy's that are tokens, since those have no value yet.
+    async with Fleet.remembered({**memory, "keys": document["keys"]}) as fleet:
         if not memory:  # before anything is billed
-            raise
-        secrets_digest = memory["secrets"]
-
-    # A key that is a token has no value yet, so the last one serves.
-    keys = read_secrets([*document["keys"], *(key for key in memory.get("keys", []) if "$value" in key)])
-    if not memory:
-        load_keys(keys)
-    async with Fleet(roster, keys) as fleet:
-        await fleet.survey(roster.logins)
+            load_keys(fleet.keys)
+            if missing:
+                raise MissingSecret("\n".join(missing))
+        await fleet.survey(fleet.roster.logins)
         view = None
         with suppress(DeployError):
             view = await fleet.view()
         findings = [f"{name}: {finding}" for name, finding in drift(fleet, view)]
         await write_kubeconfig(document["kubeconfig"], fleet)
-    warnings = dict.fromkeys([*findings, *map(str, fleet.failures.values())])
+    warnings = dict.fromkeys([*missing, *findings, *map(str, fleet.failures.values())])
 
-    known, pending = _known_machines(roster, memory, applied)
+    known, pending = _known_machines(fleet.roster, memory, applied)
     repair = findings or os.environ.get(RESTORE_VARIABLE)
     return {
         "salt": salt,
-        "secrets": secrets_digest,
+        "secrets": json.dumps(digests, sort_keys=True),
         "repair": secrets.token_hex(8) if repair else memory.get("repair", ""),
         "known": with_trusted_keys(known).dumps(),
         "pending": pending,
@@ -59,6 +55,19 @@ async def probe(document: Mapping[str, Any]) -> dict[str, str]:
         "kubeconfig": document["kubeconfig"],
         "warning": "\n".join(warnings),
     }
+
+
+def _digests(salt: str, references: list[Secret], earlier: Mapping[str, str]) -> tuple[dict[str, str], list[str]]:
+    """A secret that cannot be read counts as unchanged, so that a plan or a destroy works without it."""
+    digests, missing = {}, []
+    for secret in dict.fromkeys(references):
+        name = f"{secret.source} {secret.reference}"
+        try:
+            digests[name] = digest(salt, [read_bytes(secret)])
+        except MissingSecret as error:
+            digests[name] = earlier.get(name, "")
+            missing.append(str(error))
+    return digests, missing
 
 
 def _known_machines(attempted: Roster, memory: Mapping[str, Any], applied: Mapping[str, Any]) -> tuple[Roster, str]:

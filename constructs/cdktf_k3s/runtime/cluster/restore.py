@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import mmap
 import os
 import tempfile
 from collections.abc import Iterator
@@ -12,11 +13,13 @@ from cdktf_k3s.runtime.cluster import guards, node_objects
 from cdktf_k3s.runtime.cluster.actions import Actions, delete_node, forget_node_password
 from cdktf_k3s.runtime.cluster.assessment import Origin
 from cdktf_k3s.runtime.cluster.backup import Backup, open_backup
+from cdktf_k3s.runtime.cluster.facts import RESTORING, bootstrap_key
 from cdktf_k3s.runtime.cluster.k3s_settings import fixed_flags, k3s_flags
 from cdktf_k3s.runtime.cluster.releases import binary_of
 from cdktf_k3s.runtime.cluster.run import Run
 from cdktf_k3s.runtime.cluster.situation import Situation
 from cdktf_k3s.runtime.cluster.steps import Prepare
+from cdktf_k3s.runtime.cluster.tokens import Tokens, configured_tokens
 from cdktf_k3s.runtime.errors import Refusal
 from cdktf_k3s.runtime.layout import Group
 from cdktf_k3s.runtime.progress import report
@@ -31,7 +34,7 @@ async def restore(run: Run, actions: Actions, path: Path) -> None:
         backup = open_backup(path, Path(scratch))
         servers = [machine for machine in run.order.machines.values() if machine.role == "server"]
         first = min(servers, key=lambda machine: (not machine.cluster_init, machine.node_name))
-        run.origin = Origin(backup.version, backup.tokens)
+        run.origin = _origin(run, backup)
         await run.look_again([])
         situation = run.seen.situation(set(), snapshot_taken=True)
         if reasons := list(_objections(run, situation, backup, first)):
@@ -43,10 +46,12 @@ async def restore(run: Run, actions: Actions, path: Path) -> None:
         snapshot = f"{layout.RECORDS}/restoring"
         await session.script("write_note", snapshot, stdin=backup.snapshot, timeout=3600)
 
-    marked = [host for host in situation.hosts if host.installed or (host.wanted and run.fleet.facts[host.id].identity)]
+    # All get the stamp, so that a restore that fails is not followed by a new, empty cluster.
+    marked = [host for host in situation.hosts if host.installed or host.wanted]
     for host in marked:
-        report(host.name, "stop k3s, and set its data aside")
-    await together(actions.clear(run.fleet.sessions[host.id].login, "keep-datastore") for host in marked)
+        if host.installed:
+            report(host.name, "stop k3s, and set its data aside")
+    await together(actions.clear(run.fleet.sessions[host.id].login, "keep-datastore", RESTORING) for host in marked)
     await run.look_again(host.name for host in marked)
 
     report(first.node_name, f"restore {path.name}")
@@ -54,7 +59,7 @@ async def restore(run: Run, actions: Actions, path: Path) -> None:
     try:
         await session.script("restore", binary_of(run.seen.version), snapshot, timeout=3600)
     except CommandFailed as error:
-        await actions.clear(first)
+        await actions.clear(first, "keep-datastore", RESTORING)
         raise CommandFailed(f"{error}\nWhat the servers had is kept in {layout.RECORDS}/set-aside.") from None
     await actions.start(first, founding=True)
     await run.fleet.observe(first)
@@ -67,6 +72,15 @@ async def restore(run: Run, actions: Actions, path: Path) -> None:
     await actions.await_node(first, ready=False)
     run.origin, run.snapshot_taken = None, True
     await run.look_again([])
+
+
+def _origin(run: Run, backup: Backup) -> Origin:
+    """For a bare snapshot, what it does not say comes from the settings or from a server that is left."""
+    left = [facts for login in run.fleet.roster.servers if (facts := run.fleet.facts.get(login.id)) and facts["token"]]
+    candidates = [backup.tokens, configured_tokens(run.order.spec), *map(Tokens.on, left)]
+    with backup.snapshot.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        tokens = next((each for each in candidates if each and content.find(bootstrap_key(each.server)) >= 0), None)
+    return Origin(backup.version or max(filter(None, (facts.version for facts in left)), default=None), tokens)
 
 
 def _objections(run: Run, situation: Situation, backup: Backup, first: Machine) -> Iterator[str]:
@@ -82,8 +96,21 @@ def _objections(run: Run, situation: Situation, backup: Backup, first: Machine) 
     ]
     if strangers:
         yield f"{guards.names(strangers)} belongs to another cluster. Reinstall its system, or use other machines."
-    if backup.tokens is None and (spec.tokens is None or spec.k3s_version is None):
-        yield "A bare snapshot needs `tokens` and `k3s_version` to be set as they were when it was taken."
+    if run.origin and run.origin.tokens is None:
+        yield (
+            "No token that we have opens this snapshot. Set `tokens` as they were when it was taken. A server keeps "
+            f"its own in {layout.TOKEN}, and earlier ones in {layout.RECORDS}/retired-tokens and set-aside."
+        )
+    if run.origin and run.origin.version is None and spec.k3s_version is None:
+        yield "Set k3s_version as it was when this snapshot was taken."
+    if run.order.platform.deletes_machines:
+        given_up = situation.may_discard_volumes_of
+        doomed = [host for host in situation.hosts if not host.wanted and host.installed and host.name not in given_up]
+        if doomed:
+            yield (
+                f"{guards.names(doomed)} would be deleted with any local volumes, undrained. Restore first and make "
+                f"that edit afterwards, or name them in {guards.DISCARD_VOLUMES_OF}."
+            )
     wanted = situation.version
     if backup.version and (wanted.major, wanted.minor) != (backup.version.major, backup.version.minor):
         yield f"The backup is from k3s {backup.version}. Set k3s_version to that, restore, and upgrade afterwards."

@@ -95,6 +95,8 @@ class Run:
             if not isinstance(error, Unreachable) and self.order.wants(login):
                 raise
             self.fleet.drop(login, error)
+            if self.lock:
+                self.lock.forget(login.id)
 
     async def _take_locks(self) -> None:
         lock = self.lock = RunLock()
@@ -114,6 +116,9 @@ class Run:
         with self._tolerating(login):
             patience = max(1, int(self._ssh_timeout)) if patient else 0
             await self.fleet.observe(login, patience=patience, node_ip=(node_ip or "").partition(",")[0])
+            # The guards judge a wanted machine, since a new state may take a cluster over.
+            if not self.order.wants(login):
+                self.fleet.refuse_stranger(login)
 
     async def _assess(self) -> None:
         fleet, view = self.fleet, None
@@ -141,7 +146,7 @@ class Run:
 @asynccontextmanager
 async def start_run(order: Order, *, lock: bool) -> AsyncIterator[Run]:
     """Without `lock`, the run may only look."""
-    async with Fleet(order.roster, [key.data for key in order.spec.ssh_private_keys]) as fleet:
+    async with Fleet(order.roster, [key.data for key in order.spec.ssh_private_keys], order.owner) as fleet:
         with tempfile.TemporaryDirectory() as scratch:
             run = Run(order, fleet, Path(scratch))
             await run.open(lock=lock)

@@ -13,7 +13,8 @@ import asyncssh
 from cdktf_k3s.runtime.errors import Refusal
 from cdktf_k3s.runtime.ssh import Session, Unreachable
 
-_HEARTBEAT = 10  # scripts/hold_lock.sh lets go after 60 s without one
+_FILE = "/run/cdktf-k3s.lock"
+_HEARTBEAT, _EXPIRY = 10, 60
 
 
 class RunLock:
@@ -23,7 +24,7 @@ class RunLock:
         self._held: dict[str, tuple[Session, asyncssh.SSHClientProcess[str], asyncio.Task[None]]] = {}
 
     async def take(self, session: Session) -> None:
-        process = await session.start_script("hold_lock", self._holder)
+        process = await session.start_script("hold_lock", _FILE, self._holder, str(_EXPIRY))
         holder = (await process.stdout.readline()).strip()
         if not holder:
             raise session.failure("taking the lock", await process.stderr.read())

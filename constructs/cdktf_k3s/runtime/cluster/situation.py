@@ -25,6 +25,8 @@ class Host:
 
     cluster: str | None = None
     """None while it is blank."""
+    had_cluster: bool = False
+    """It has lost its data, or a restore has set that aside, but it was not reinstalled."""
     ours: bool = True
     """False if another state installed it."""
     version: Version | None = None

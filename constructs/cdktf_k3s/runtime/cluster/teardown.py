@@ -18,13 +18,13 @@ async def tear_down(document: Mapping[str, Any]) -> None:
             await fleet.survey(fleet.roster.logins)
             for role in ("agent", "server"):
                 logins = [login for login in fleet.roster.logins if login.role == role]
-                await together(_stop(fleet, login, document["owner"]) for login in logins)
+                await together(_stop(fleet, login) for login in logins)
     await open_platform(document.get("platform")).tear_down()
 
 
-async def _stop(fleet: Fleet, login: Login, owner: str) -> None:
+async def _stop(fleet: Fleet, login: Login) -> None:
     if login.id in fleet.failures:
         notice(f"{fleet.failures[login.id]} It is left as it is.")
-    elif fleet.facts[login.id].identity.get("owner") == owner:
+    elif fleet.facts[login.id].identity:
         report(login.node_name, "stop k3s and its containers")
         await fleet.sessions[login.id].script("stop")

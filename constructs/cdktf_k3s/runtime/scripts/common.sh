@@ -89,21 +89,37 @@ agent_awaits_addons() {
   { grep -qs 'cloud-provider=external' "$CONFIG" || ! grep -qs '^flannel-iface:' "$CONFIG"; } && kubelet_answers
 }
 
-# await_k3s UNIT PORT SECONDS: false once the time is up, or when it keeps crashing.
+# k3s_is_up UNIT PORT
+k3s_is_up() {
+  if systemctl is-active -q "$1"; then
+    kubelet_is_up && { [[ $1 == "$AGENT_UNIT" ]] || api "$2" /readyz -f --max-time 3 &>/dev/null; }
+  else
+    [[ $1 == "$AGENT_UNIT" ]] && agent_awaits_addons
+  fi
+}
+
+# await_k3s UNIT PORT SECONDS [STEADY]: false once the time is up, or when it keeps crashing.
+# k3s starts some of its parts last, so it must stay up for STEADY seconds, and for longer once it has crashed.
 await_k3s() {
-  local deadline=$((SECONDS + $3)) state
-  while ((SECONDS < deadline)); do
-    state=$(systemctl show -p NRestarts -p ActiveState "$1")
-    if [[ $state == *ActiveState=active* ]]; then
-      if kubelet_is_up && { [[ $1 == "$AGENT_UNIT" ]] || api "$2" /readyz -f --max-time 3 &>/dev/null; }; then return 0; fi
-    elif [[ $1 == "$AGENT_UNIT" ]] && agent_awaits_addons; then
-      return 0
+  local deadline=$((SECONDS + $3)) steady=${4-0} crashes=0 now up_since=
+  while ((SECONDS < deadline)) || [[ $up_since ]]; do
+    now=$(systemctl show --value -p NRestarts "$1")
+    ((now == crashes)) || crashes=$now steady=10 up_since=
+    ((crashes < 3)) && [[ ! -e $TOMBSTONE ]] || return 1
+    if k3s_is_up "$1" "$2"; then
+      ((SECONDS - ${up_since:=$SECONDS} < steady)) || return 0
+    else
+      up_since=
     fi
-    if [[ $state =~ NRestarts=([0-9]+) ]] && ((BASH_REMATCH[1] >= 3)); then return 1; fi
-    [[ ! -e $TOMBSTONE ]] || return 1
     sleep 0.25
   done
   return 1
+}
+
+# missing_debs NAME...
+missing_debs() {
+  local name
+  for name; do [[ $(dpkg-query -W -f '${db:Status-Status}' -- "$name" 2>/dev/null) == installed ]] || echo "$name"; done
 }
 
 # apt_get ARGUMENT...: waits for the locks, which a first boot or an automatic update may hold.

@@ -1,9 +1,9 @@
-# hold_lock HOLDER: prints who holds the lock. If that is us, keeps it for as long as heartbeats come.
-lock=/run/cdktf-k3s.lock
-exec 9>>$lock
+# hold_lock FILE HOLDER SECONDS: prints who holds the lock. If that is us, keeps it until a heartbeat is SECONDS late.
+lock=$1
+exec 9>>"$lock"
 if flock -w 1 9; then
-  echo "$1" | tee $lock
-  while read -r -t 60; do :; done
+  echo "$2" | tee "$lock"
+  while read -r -t "$3"; do :; done
 else
-  cat $lock
+  cat "$lock"
 fi

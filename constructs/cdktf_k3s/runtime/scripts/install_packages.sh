@@ -3,7 +3,7 @@ alone
 umask 022
 missing=()
 if has apt-get; then
-  for name; do [[ $(dpkg-query -W -f '${db:Status-Status}' -- "$name" 2>/dev/null) == installed ]] || missing+=("$name"); done
+  mapfile -t missing < <(missing_debs "$@")
   if ((${#missing[@]})); then
     apt_get update
     apt_get install --no-install-recommends -- "${missing[@]}"

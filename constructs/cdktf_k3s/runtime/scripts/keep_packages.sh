@@ -4,8 +4,8 @@ ours=$RECORDS/packages
 alone
 mkdir -p "$ours"
 umask 022
-missing=() dropped=()
-for name; do [[ $(dpkg-query -W -f '${db:Status-Status}' -- "$name" 2>/dev/null) == installed ]] || missing+=("$name"); done
+dropped=()
+mapfile -t missing < <(missing_debs "$@")
 for record in "$ours"/*; do [[ " $* " == *" ${record##*/} "* ]] || dropped+=("${record##*/}"); done
 
 if ((${#missing[@]})); then
