@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from constructs import Construct
+
 from cdktf_k3s.spec.errors import dotted
 from cdktf_k3s.spec.model import Model, leaves
 from cdktf_k3s.spec.rules import DeferredNumber, DeferredText
 from cdktf_k3s.synth.blocks import Block, local
 from cdktf_k3s.synth.expressions import Expr
-from constructs import Construct
 
 
 def preconditions(scope: Construct, spec: Model) -> list[Block]:

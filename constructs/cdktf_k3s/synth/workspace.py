@@ -10,10 +10,10 @@ from pathlib import Path
 import jsii
 from cdktf import App, Aspects, IAspect, TerraformStack
 from cdktf_cdktf_provider_null.provider import NullProvider
+from constructs import Construct, IConstruct
 
 from cdktf_k3s.spec.handover import BLOB_FOLDER, LAUNCHER, PROJECT_VARIABLE
 from cdktf_k3s.synth.blocks import ProviderBlock
-from constructs import Construct, IConstruct
 
 _ID = "cdktf_k3s"
 
