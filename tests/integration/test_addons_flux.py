@@ -147,6 +147,11 @@ def test_a7_a_rotated_git_credential_arrives_and_the_sync_is_reported(stack, api
         assert stack.deploy().says("[flux] synced main@sha1:abc")
     assert secret_data(api, "flux-system", "flux-system") == {"username": "me", "password": "right"}
 
+    api.apply(manifest("v1", "Node", "new"))
+    assert stack.deploy().says("[flux] synced"), (
+        "a change of nodes needs no new answer, which a dead node could not give"
+    )
+
     stack.env["TOKEN"] = "rotated"
     stack.sections["flux"] |= {"timeout": "0s", "required": False}
     assert stack.deploy().says("no controller has answered"), "the last success says nothing about this credential"

@@ -3,6 +3,7 @@
 import pytest
 
 from cdktf_k3s.runtime.addons import tailscale
+from cdktf_k3s.runtime.addons.cluster import Unreachable
 from cdktf_k3s.runtime.addons.flux import sync
 from cdktf_k3s.runtime.errors import DeployError
 
@@ -22,7 +23,12 @@ class Canned:
         return [self.objects[kind]] if kind in self.objects else []
 
     def request(self, *_, **__):
+        if self.log is None:
+            raise Unreachable("dial tcp: no route to host")
         return self.log.encode()
+
+    def edit_metadata(self, item, **fields):
+        item["metadata"] |= fields
 
 
 def operator(log, *, running=True, class_ready="True", generation=2, revision=REVISION):
@@ -56,6 +62,7 @@ def test_a6_a_running_operator_is_ready_on_a_positive_sign(log, monkeypatch, cap
     ("cluster", "advice"),
     [
         (operator(""), "did not say so"),
+        (operator(None), "(?s)did not say so.*no route to host"),
         (operator(f"{STARTED} starting"), "did not say so"),
         (operator("2026-03-01T00:00:00Z later", class_ready="False"), "did not say so"),
         (operator(COMPLETE, running=False), "CrashLoopBackOff"),
@@ -66,6 +73,19 @@ def test_a6_a_running_operator_is_ready_on_a_positive_sign(log, monkeypatch, cap
 )
 def test_a6_silence_a_crash_or_an_earlier_operators_word_is_not_ready(cluster, advice, monkeypatch):
     with pytest.raises(DeployError, match=advice):
+        finish(cluster, monkeypatch)
+
+
+def test_a2_an_operator_that_was_ready_is_not_asked_again_until_it_restarts(monkeypatch, capsys):
+    cluster = operator(COMPLETE)
+    finish(cluster, monkeypatch)
+    status = cluster.objects["Pod"]["status"]
+    cluster.log, status["conditions"] = None, [{"type": "Ready", "status": "False"}]
+    finish(cluster, monkeypatch)
+    assert "was ready until its node went away" in capsys.readouterr().err
+
+    status["containerStatuses"][0]["state"]["running"]["startedAt"] = "2026-02-01T00:00:00Z"
+    with pytest.raises(DeployError, match="did not say so"):
         finish(cluster, monkeypatch)
 
 

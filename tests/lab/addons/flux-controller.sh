@@ -32,8 +32,11 @@ ask() {
 }
 until ask api >/dev/null; do sleep 1; done
 echo "the API answers at $KUBERNETES_SERVICE_HOST:$KUBERNETES_SERVICE_PORT"
-if [ $role = source ]; then
-  until ask $lease 2>/dev/null | grep -q "\"holderIdentity\": *\"$(hostname)\""; do sleep 1; done
-  serve "$storage"
-fi
+while [ $role = source ]; do
+  case $(ask $lease 2>/dev/null | tr -d ' ') in
+  *"\"holderIdentity\":\"$(hostname)\""*) [ -n "$server" ] || { serve "$storage"; server=$!; } ;;
+  *holderIdentity*) [ -z "$server" ] || { kill "$server"; server=; } ;;
+  esac
+  sleep 1
+done
 wait

@@ -76,14 +76,21 @@ class Cluster:
         return ApiClient(configuration)
 
     def request(
-        self, method: str, path: str, body: object = None, content_type: str = "application/json", **query: object
+        self,
+        method: str,
+        path: str,
+        body: object = None,
+        content_type: str = "application/json",
+        *,
+        retry: bool = True,
+        **query: object,
     ) -> bytes:
         client = self._client
         headers = {"Content-Type": content_type}
         request = client.param_serialize(
             method, path, None, list(query.items()), headers, auth_settings=["BearerToken"]
         )
-        for _ in polling(self._patience):
+        for _ in polling(self._patience if retry else 0):
             try:
                 response = client.call_api(*request[:3], body, _request_timeout=_TIMEOUTS)
                 content: bytes = response.read()  # type: ignore[no-untyped-call]
@@ -94,8 +101,7 @@ class Cluster:
                 return content
             is_status = response.headers.get("Content-Type") == "application/json"
             cause = json.loads(content).get("message", "") if is_status else response.reason
-            # An unreachable kubelet makes a request for its logs fail with 500, which waiting does not cure.
-            if (response.status < 500 and response.status != HTTPStatus.TOO_MANY_REQUESTS) or path.endswith("/log"):
+            if response.status < HTTPStatus.INTERNAL_SERVER_ERROR and response.status != HTTPStatus.TOO_MANY_REQUESTS:
                 raise Rejected(response.status, f"Kubernetes refused {method} {path}: {cause}")
         raise Unreachable(f"The Kubernetes API at {client.configuration.host} failed {method} {path}: {cause}")
 
@@ -160,8 +166,11 @@ class Cluster:
         finalizers = item["metadata"].get("finalizers", [])
         kept = [finalizer for finalizer in finalizers if containing not in finalizer]
         if kept != finalizers:
-            change = {"metadata": {"finalizers": kept}}
-            self._json("PATCH", self._path_of(item), change, "application/merge-patch+json", fieldManager=FIELD_MANAGER)
+            self.edit_metadata(item, finalizers=kept)
+
+    def edit_metadata(self, item: Object, **fields: object) -> None:
+        content_type = "application/merge-patch+json"
+        self._json("PATCH", self._path_of(item), {"metadata": fields}, content_type, fieldManager=FIELD_MANAGER)
 
 
 def _root(api_version: str) -> str:

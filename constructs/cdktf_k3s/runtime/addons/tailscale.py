@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
-from cdktf_k3s.runtime.addons.cluster import Cluster, Object, Rejected, condition, dig, polling
+from cdktf_k3s.runtime.addons.cluster import Cluster, Object, condition, dig, polling
 from cdktf_k3s.runtime.addons.diagnostics import pods_and_events, section
 from cdktf_k3s.runtime.addons.objects import await_established
 from cdktf_k3s.runtime.addons.tailscale_log import Sign, sign_in
@@ -19,6 +19,8 @@ from cdktf_k3s.spec.tailscale import CLASSES_RELEASE, DEFAULT_CLASS, TailscaleSp
 
 _PROXY_CLASS = ("tailscale.com/v1alpha1", "ProxyClass")
 _REVISION = "deployment.kubernetes.io/revision"
+# On the pod, so that a later deploy need not ask a kubelet that may be down.
+_CONFIRMED = "cdktf-k3s/ready-since"
 _LOG_BYTES = 1_000_000
 _LOG_LINES = 10
 
@@ -43,7 +45,8 @@ def finish(document: Mapping[str, Any]) -> None:
     report("tailscale", f"the tailnet policy needs {tailnet_policy(spec)}")
     seen = _await_verdict(cluster, spec)
     if seen.sign is Sign.READY:
-        report("tailscale", "the operator is ready")
+        away = condition(seen.pod, "Ready").get("status") == "False" and not seen.log
+        report("tailscale", "the operator was ready until its node went away" if away else "the operator is ready")
         return
     log = section("The operator's log", seen.log.splitlines()[-_LOG_LINES:])
     message = f"{_advice(seen.sign, spec)}\n{log}\n{pods_and_events(cluster, spec.namespace)}"
@@ -90,19 +93,23 @@ def _observe(cluster: Cluster, namespace: str) -> Observation:
     pod = _current_pod(cluster, namespace)
     if not pod or not (containers := dig(pod, "status", "containerStatuses")):
         return Observation()
+    started = next(dig(found, "state", "running", "startedAt") for found in containers if found["name"] == "operator")
+    if started and dig(pod, "metadata", "annotations", _CONFIRMED) == started:
+        return Observation(Sign.READY, pod)
     path = f"/api/v1/namespaces/{namespace}/pods/{pod['metadata']['name']}/log"
     try:
-        raw = cluster.request("GET", path, container="operator", timestamps=True, limitBytes=_LOG_BYTES)
-    except Rejected as error:
+        raw = cluster.request("GET", path, retry=False, container="operator", timestamps=True, limitBytes=_LOG_BYTES)
+    except DeployError as error:
         return Observation(log=str(error))
     log = raw.decode(errors="replace")
     sign = sign_in(log)
-    started = next(dig(found, "state", "running", "startedAt") for found in containers if found["name"] == "operator")
     if sign is Sign.READY and not started:
         sign = Sign.NONE
     elif sign is Sign.NONE and started and _was_rotated(log, started):
         ready = condition(cluster.get(*_PROXY_CLASS, DEFAULT_CLASS), "ProxyClassReady").get("status") == "True"
         sign = Sign.READY if ready else Sign.NONE
+    if sign is Sign.READY:
+        cluster.edit_metadata(pod, annotations={_CONFIRMED: started})
     return Observation(sign, pod, log)
 
 

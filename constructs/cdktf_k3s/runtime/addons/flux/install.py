@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from datetime import UTC, datetime
 from typing import Any
 
 from cdktf_k3s.runtime.addons.cluster import Cluster, dig, polling
@@ -36,7 +35,7 @@ def install(document: Mapping[str, Any]) -> None:
         _conclude(cluster, spec, _await(spec, lambda: _availability(cluster, spec)))
         return
 
-    request = datetime.now(UTC).isoformat()
+    request = sync.new_request(cluster, spec)
     for item in apply_unless_in_git(cluster, sync.objects(spec, request)):
         notice(f"Flux manages {name_of(item)} from Git, so it is left alone. Change it there.")
     key = dig(secrets[GIT_SECRET], "identity.pub")

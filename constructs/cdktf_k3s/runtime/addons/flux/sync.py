@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import hashlib
+import json
 import re
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
 from cdktf_k3s.runtime.addons.cluster import Cluster, Object, condition, dig, manifest
 from cdktf_k3s.runtime.addons.objects import OURS, comes_from_git, has_label
@@ -61,6 +64,17 @@ def objects(spec: FluxSpec, request: str) -> list[Object]:
         manifest(*REPOSITORY, SYNC_NAME, NAMESPACE, metadata=metadata, spec=repository),
         manifest(*KUSTOMIZATION, SYNC_NAME, NAMESPACE, metadata=metadata, spec=kustomization),
     ]
+
+
+def new_request(cluster: Cluster, spec: FluxSpec) -> str:
+    """The last one again if it succeeded and nothing has changed, so that no deploy waits for a dead node."""
+    secrets = [cluster.get("v1", "Secret", name, NAMESPACE) for name in spec.secrets]
+    inputs = [objects(spec, ""), [dig(secret, "metadata", "resourceVersion") for secret in secrets]]
+    digest = hashlib.sha256(json.dumps(inputs).encode()).hexdigest()[:12]
+    last: str = dig(cluster.get(*REPOSITORY, SYNC_NAME, NAMESPACE), "metadata", "annotations", _REQUEST) or ""
+    if last.endswith(digest) and outcome(cluster, last).succeeded:
+        return last
+    return f"{datetime.now(UTC).isoformat()} {digest}"
 
 
 def stop(cluster: Cluster) -> None:
