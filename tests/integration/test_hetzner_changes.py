@@ -9,6 +9,9 @@ from hcloud.networks import NetworkSubnet
 
 from cdktf_k3s import Secret
 from cdktf_k3s.runtime.errors import DeployError, Refusal
+from cdktf_k3s.runtime.hetzner.admission import admitted
+from cdktf_k3s.spec.hetzner import HetznerSpec
+from cdktf_k3s.spec.hetzner.order import Order
 from cdktf_k3s.synth.blocks import Block, ProviderBlock
 from cdktf_k3s.synth.hetzner.resources import PROVIDER_SOURCE, PROVIDER_VERSION
 from tests.integration.hetzner_stack import HetznerStack, pool, prose, public_key
@@ -350,6 +353,17 @@ def test_h13_a_cluster_outlives_the_one_that_uploaded_their_key(tmp_path, stack,
     other.settings["server_pools"] = {"control": pool(2)}
     other.deploy()
     assert [len(server.authorized_keys) for server in sim.servers().values()] == [1, 1]
+
+
+def test_h14_a_first_deploy_from_an_admitted_runner_leaves_no_drift(stack, sim, monkeypatch):
+    for name, value in sim.env.items():
+        monkeypatch.setenv(name, value)
+    with admitted(Order.of(HetznerSpec.parse(stack.settings)), "192.0.2.9"):
+        stack.deploy()
+        (server,) = sim.servers().values()
+        assert len(sim.project.firewalls_of(server)) == 2
+    assert [firewall.name for firewall in sim.project.firewalls_of(server)] == ["prod"]
+    assert stack.plans_nothing()
 
 
 def test_h15_servers_that_the_state_does_not_know_are_refused_naming_backend(stack, sim):
