@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated, get_args
 
 import pytest
-from cdktf import App, TerraformOutput, TerraformStack, TerraformVariable
+from cdktf import App, LocalBackend, TerraformOutput, TerraformStack, TerraformVariable
 from pydantic import TypeAdapter, ValidationError
 
 from cdktf_k3s.spec.addresses import Cidr, Ipv4Cidr
@@ -86,6 +86,7 @@ def test_each_rule_gives_one_verdict_in_python_and_in_terraform(tmp_path, engine
 def test_text_stays_text_and_tokens_stay_live(tmp_path):
     app = App(outdir=str(tmp_path))
     stack = TerraformStack(app, "text")
+    LocalBackend(stack, path="state")
     token = TerraformVariable(stack, "word", default="live").string_value
     number = f"{TerraformVariable(stack, 'number', default=42).number_value}"
     pieces = ["$", "$", "%", "{", "}", "${", "%{", "$${", "%%{", "~", '"', "'", "\\", "\\n", "\n", "\r\n", "\t", " "]
