@@ -59,8 +59,8 @@ class HetznerStack:
     def run(self, *arguments, check=True):
         self._synth()
         if not (self.directory / ".terraform").exists():
-            self._terraform("init")
-        return self._terraform(*arguments, check=check)
+            self.terraform("init")
+        return self.terraform(*arguments, check=check)
 
     def deploy(self, *options, check=True):
         return self.run("apply", "-auto-approve", *options, check=check)
@@ -89,7 +89,7 @@ class HetznerStack:
         with patch.dict(os.environ, self.env):
             return asyncio.run(getattr(open_platform(self.output("platform")), method)(*arguments))
 
-    def _terraform(self, *arguments, check=True):
+    def terraform(self, *arguments, check=True):
         env = {"TERRAFORM_BINARY_NAME": self.engine, **self.env}
         return terraform(self.directory, *arguments, engine=self.engine, env=env, check=check)
 

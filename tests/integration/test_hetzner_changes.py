@@ -2,6 +2,7 @@
 
 import json
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from cdktf import TerraformVariable
@@ -465,15 +466,33 @@ def test_a_wrong_token_is_named_but_not_shown(stack):
     assert "wwww" not in refusal
 
 
-def test_fifty_nodes_stay_within_the_request_budget(stack, sim, record_property):
-    """Terraform's parallelism changes how long this takes, and not what it asks."""
-    stack.settings["server_pools"] = {"control": pool(3, locations=EUROPE)}
-    stack.settings["agent_pools"] = {"work": pool(47, locations=EUROPE)}
-    stack.settings["ssh_public_keys"] = [public_key(number) for number in range(10)]
-    # Ahead of the rest, to save the test a wait. Its extra plan asks more than that wait would.
-    stack.deploy("-target=hcloud_network_subnet.cloud_subnet_557228F9")
-    sim.action_seconds = 20
-    stack.deploy("-parallelism=60")
+@pytest.fixture(scope="module")
+def fifty_nodes(tmp_path_factory):
+    """A deploy that is under way. Terraform's parallelism changes how long it takes, and not what it asks."""
+    with Simulator() as sim, ThreadPoolExecutor() as background:
+        sim.action_seconds = 20
+        stack = HetznerStack(
+            tmp_path_factory.mktemp("fifty"),
+            sim,
+            server_pools={"control": pool(3, locations=EUROPE)},
+            agent_pools={"work": pool(47, locations=EUROPE)},
+            ssh_public_keys=[public_key(number) for number in range(10)],
+        )
+        stack.run("validate")
+        yield stack, background.submit(stack.terraform, "apply", "-auto-approve", "-parallelism=60")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def head_start(request):
+    """That deploy mostly waits, so it runs beside the other tests."""
+    if any("fifty_nodes" in item.fixturenames for item in request.session.items):
+        request.getfixturevalue("fifty_nodes")
+
+
+def test_fifty_nodes_stay_within_the_request_budget(fifty_nodes, record_property):
+    stack, deploy = fifty_nodes
+    sim = stack.sim
+    deploy.result()
     machines = stack.machines()
     stack.platform("wake", machines)
     stack.platform("to_resize", machines)

@@ -27,6 +27,8 @@ from tests.tools import BIN, environment, needs_hcloud_provider, terraform
 
 pytestmark = needs_hcloud_provider
 
+CLOUD_INIT = "#cloud-config\nssh_authorized_keys: []\n"
+
 
 def round_trip(folder, hetzner, k3s, env, client):
     name = f"test-{secrets.token_hex(3)}"
@@ -52,7 +54,7 @@ def round_trip(folder, hetzner, k3s, env, client):
         wait_until(lambda: schedulable_nodes() == ["control"], "the lone server to take workloads", 300, 1)
         run("plan", "-detailed-exitcode")
 
-        hetzner["agent_pools"] = {"work": dict(control)}
+        hetzner["agent_pools"] = {"work": control | {"cloud_init": CLOUD_INIT}}
         control["server_type"] = "cx33"
         run("apply", "-auto-approve")
         wait_until(lambda: schedulable_nodes() == ["work"], "the agent to take over", 300, 1)
@@ -67,10 +69,13 @@ def round_trip(folder, hetzner, k3s, env, client):
 def test_a_lone_node_is_created_grown_resized_and_destroyed(lab):
     with HetznerLab(lab) as cloud:
         hetzner = hetzner_section(cloud)
+        # Servers are ordered with this key, so the one that deploys must reach them through cloud-init.
+        colleague = cloud.client().ssh_keys.create("colleague", make_key(lab.dir / "colleague"))
+        hetzner["ssh_public_keys"].append(colleague.public_key)
         with lab.operator.entered():
             client = hcloud.Client(cloud.token, cloud.endpoint)
             round_trip(lab.dir, hetzner, lab_access(lab), cloud.env | {"HOME": str(lab.dir)}, client)
-        assert cloud.leftovers() == []
+        assert cloud.leftovers() == ["ssh_key colleague"]
 
 
 @pytest.mark.skipif(not os.environ.get("REAL_HETZNER_TOKEN"), reason="is billed; set REAL_HETZNER_TOKEN to run it")
