@@ -124,9 +124,10 @@ def test_the_cluster_is_never_guessed(stack, api, tmp_path):
     stack.fails("Set `context` to one of the contexts in config: test, other")
 
     stack.cluster["context"] = "test"
-    stack.env["KUBE_TOKEN"] = "another cluster's"
-    stack.fails("unset KUBE_TOKEN")
-    del stack.env["KUBE_TOKEN"]
+    (stack.folder / "theirs").write_text(json.dumps(config | {"contexts": [config["contexts"][1] | {"name": "test"}]}))
+    stack.env |= dict.fromkeys(["KUBECONFIG", "KUBE_CONFIG_PATH", "KUBE_CONFIG_PATHS"], str(stack.folder / "theirs"))
+    stack.fails("unset KUBE_CONFIG_PATHS")
+    del stack.env["KUBE_CONFIG_PATHS"]  # the one of the three that the Helm provider prefers to its own setting
     stack.deploy()
 
     moved = AddonStack(stack.folder.rename(tmp_path / "second"), api, **stack.sections)
