@@ -86,6 +86,7 @@ def test_one_deploy_gives_ready_nodes_and_a_second_plans_nothing(cluster, cloud)
     cluster.assert_whole()
     (agent,) = cluster.names("agent")
     assert cluster[agent].read("/etc/greeting") == "${HOME} é"
+    assert all(host.exists("/etc/systemd/network/99-cdktf-k3s-private.network") for host in cluster.hosts)
     assert cluster.nodes()[agent]["status"]["capacity"]["pods"] == "77"
     assert "passwordauthentication no" in cluster[agent].run("sshd -T").stdout
     for host in cluster.servers:
