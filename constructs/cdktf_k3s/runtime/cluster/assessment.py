@@ -189,7 +189,8 @@ class Assessment:
         if self._boots[facts["boot_id"]] > 1:
             yield "it is listed twice, under different addresses."
         if not facts.interface_with(node_ip) or ip_address(node_ip).is_loopback:
-            yield f"it has no network interface with the address {node_ip} that other nodes can use. Check node_ip."
+            remedy = "Reboot it, and deploy again" if self._order.spec.on_cloud else "Check node_ip"
+            yield f"it has no network interface with the address {node_ip} that other nodes can use. {remedy}."
         if machine.role == "server":
             yield from self._fixed_flag_changes(machine)
         if not self._is_installed(machine):
