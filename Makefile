@@ -29,7 +29,7 @@ demo: lab ## Deploy a cluster into the lab, with no account; KEEP=1 leaves it up
 # Under CI a lab that cannot run is a failure.
 ifneq ($(LAB_RUNS_HERE)$(filter true,$(CI)),)
 test: lab lint ## Run lint, types and all tests; ARGS go to pytest
-	$(BIN)/pytest $(ARGS)
+	scripts/run-tests.sh $(ARGS)
 else
 test: tools lint
 	@$(BIN)/pytest -m "not lab" $(ARGS); status=$$?; echo "The lab tests were left out. $(NO_LAB)."; exit $$status
