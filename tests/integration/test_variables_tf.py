@@ -10,7 +10,7 @@ import pytest
 
 from cdktf_k3s.spec.control_plane import ControlPlaneSpec
 from cdktf_k3s.spec.model import Model
-from tests.settings import every_variable, machine, misspell, problems, recorded_cases, smallest
+from tests.settings import KUBELET, every_variable, machine, misspell, problems, recorded_cases, smallest
 from tests.tools import REFERENCE, needs_reference, terraform
 
 pytestmark = needs_reference
@@ -90,6 +90,20 @@ def test_whatever_terraform_rejects_we_reject(module):
         if not any(line.startswith(variable) for line in problems(ControlPlaneSpec.parse, given))
     ]
     assert missed == []
+
+
+def test_kubelet_configs_of_different_shapes_get_terraforms_verdict(module):
+    generator = random.Random(2)
+    values = [1, "a", True, [], ["a"], ["a", 1], [{"a": 1}], {}, {"a": 1}, {"b": "x"}, {"a": [1]}, None]
+
+    def config():
+        return KUBELET | {key: generator.choice(values) for key in generator.choice(["", "x", "x", "x", "xy", "y"])}
+
+    cases = [smallest(kubelet_configs=[config() for _ in range(generator.randint(2, 3))]) for _ in range(200)]
+    verdicts = terraform_accepts(module, cases)
+    assert 20 < sum(verdicts) < 180
+    ours = [not problems(ControlPlaneSpec.parse, case) for case in cases]
+    assert [(a, case["kubelet_configs"]) for case, a, b in zip(cases, ours, verdicts, strict=True) if a != b] == []
 
 
 def shared_part(value):

@@ -158,7 +158,7 @@ def test_a_refusal_names_the_place_and_the_cause(more, start):
         agents(machine(TOKEN, TOKEN, node_ip=TOKEN), machine(TOKEN, TOKEN, node_ip=TOKEN)),
         {"server_nodes_config": {"cluster_cidr": TOKEN, "service_cidr": "10.42.0.0/16"}},
         {"release_url": "file:///srv/k3s", "air_gap": True},
-        {"kubelet_configs": [{**KUBELET, "maxPods": 200}, {**KUBELET, "evictionHard": {"memory.available": "5%"}}]},
+        {"kubelet_configs": [{**KUBELET, "maxPods": 200}, {**KUBELET, "evictionPressureTransitionPeriod": "1m"}]},
     ],
 )
 def test_unusual_but_sound_settings_are_accepted(more):
