@@ -6,7 +6,9 @@ import json
 
 import pytest
 
+from cdktf_k3s.runtime.addons import registry
 from cdktf_k3s.runtime.addons.cluster import manifest
+from cdktf_k3s.runtime.errors import Refusal
 from tests.integration.addon_stack import AddonStack, is_going, secret_data, uid
 
 SECRET = "TAILSCALE_OAUTH_CLIENT_SECRET"
@@ -50,6 +52,13 @@ def test_a5_missing_credentials_skip_the_operator_but_never_uninstall_it(stack, 
     stack.fails("The Tailscale operator is not ready")
     assert (releases(api), uid(api.get(*CRD)), pod_template(api)["metadata"]) == (BOTH, uid(crd), template)
     assert secret_data(api, "tailscale", "operator-oauth")["client_secret"] == value
+
+
+def test_a5_what_is_on_record_is_never_skipped(monkeypatch):
+    entry = {"namespace": "tailscale", "count": 1}
+    monkeypatch.setattr(registry, "recall", lambda _: {"entries": {"tailscale": entry}})
+    with pytest.raises(Refusal, match="Skipping tailscale for lack of credentials would uninstall"):
+        registry.probe({"entries": {"tailscale": entry | {"count": 0}}, "memory": "memory", "reachable": "true"})
 
 
 def test_a7_a_rotated_or_damaged_secret_is_written_again(stack, api):
@@ -146,6 +155,9 @@ def test_a9_removal_frees_finalizers_and_spares_what_is_not_ours(stack, api):
     settings = stack.sections.pop("tailscale")
     stack.sections = {"tailscale_renamed": settings}
     stack.fails("The construct of the Helm release", "That uninstalls it")
+    del stack.env[SECRET]  # so the new id counts as skipped
+    stack.fails("The construct of the Helm release", "That uninstalls it")
+    assert releases(api) == BOTH
     stack.sections = {"tailscale": settings | {"namespace": "other"}}
     stack.fails("The namespace of the Helm release", "from tailscale to other")
 

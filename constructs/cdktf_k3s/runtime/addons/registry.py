@@ -19,17 +19,23 @@ _CLEAN_UP = {"tailscale": tailscale_removal.remove, "flux": flux_removal.remove}
 
 
 def probe(document: Mapping[str, Any]) -> dict[str, str]:
-    wanted: Entries = document["entries"]
+    declared: Entries = document["entries"]
+    wanted = {key: entry for key, entry in declared.items() if entry["count"]}
     recorded: Entries = recall(document["memory"]).get("entries", {})
-    removed = {key: entry for key, entry in recorded.items() if key not in wanted}
+    removed = {key: entry for key, entry in recorded.items() if key not in declared}
     if removed and document["reachable"] != "true":
         raise Refusal(
             f"Cannot remove {', '.join(removed)} while the Kubernetes API is unreachable: it would keep running with "
             "nothing to manage it. Put it back, deploy until the cluster answers, and then remove it."
         )
     for key, entry in recorded.items():
-        if "release" in entry and key in wanted:
-            _refuse_move(entry, wanted[key])
+        if "release" in entry and key in declared:
+            _refuse_move(entry, declared[key])
+    if skipped := [key for key in recorded if key in declared and key not in wanted]:
+        raise Refusal(
+            f"Skipping {', '.join(skipped)} for lack of credentials would uninstall what an earlier deploy began. "
+            "Give the credentials, or take the add-on out of the stack to remove it."
+        )
 
     def intact(cluster: Cluster) -> bool:
         return all(releases.status(releases.latest(cluster, *release)) == "deployed" for release in _releases(wanted))

@@ -24,10 +24,9 @@ class AddonRegistry(Construct):
         super().__init__(cluster, _ID)
         self._entries: dict[str, Mapping[str, object]] = {}
         self._local = TerraformLocal(self, "entries", escape(self._entries))
-        entries = Expr(
-            f"{{for key, entry in local.{self._local.friendly_unique_id} : key => entry if entry.count > 0}}"
-        )
-        probe = cluster_probe(self, access, "addons.registry:probe", {"entries": entries})
+        declared = Expr(f"local.{self._local.friendly_unique_id}")
+        entries = Expr(f"{{for key, entry in {declared} : key => entry if entry.count > 0}}")
+        probe = cluster_probe(self, access, "addons.registry:probe", {"entries": declared})
         self.repair = probe.result("repair")
         """Changes when a Helm release is missing, failed or half done."""
         document = {"entries": entries, "repair": self.repair}
