@@ -37,6 +37,12 @@ _KEYWORDS = {
     ("proxyConfig", "defaultProxyClass"): "proxy_class",
     ("apiServerProxyConfig", "mode"): "api_server_proxy",
 }
+_RENAMES = "the deploy finds the operator and its Secret by the chart's own names"
+_FIXED = {
+    "installCRDs": "turning it off makes Helm delete the CRDs and all their objects",
+    "nameOverride": _RENAMES,
+    "fullnameOverride": _RENAMES,
+}
 
 _Tag = Annotated[Text, Matches("tag:[A-Za-z][-A-Za-z0-9]*", "a tag such as tag:k8s")]
 _Tags = Annotated[list[_Tag], Field(min_length=1)]
@@ -109,6 +115,9 @@ class TailscaleSpec(Model):
         for path, keyword in _KEYWORDS.items():
             if _overrides(self.values, path):
                 yield Problem(("values", *path), f"cannot be set here; use {keyword}")
+        for key, reason in _FIXED.items():
+            if key in self.values:
+                yield Problem(("values", key), f"cannot be set: {reason}")
 
     @property
     def credentials(self) -> dict[str, Secret]:
