@@ -3,7 +3,7 @@
 import pytest
 
 from cdktf_k3s.runtime.addons.cluster import Cluster, manifest
-from cdktf_k3s.runtime.addons.flux import controllers
+from cdktf_k3s.runtime.addons.flux import controllers, removal
 from cdktf_k3s.runtime.errors import DeployError
 from cdktf_k3s.spec.flux import COMPONENTS, FluxSpec
 from tests.lab.addons import flux_manifests
@@ -91,6 +91,22 @@ def test_what_cannot_work_is_refused_before_anything_changes(converge, api, tmp_
     with pytest.raises(DeployError, match=message):
         converge(**settings)
     assert api.get("deployments,configmaps", HERE) == before
+
+
+def test_a9_flux_comes_back_after_an_interrupted_removal(converge, api):
+    class Interrupted(Cluster):
+        def delete(self, item):
+            super().delete(item)
+            raise InterruptedError
+
+    converge()
+    bindings = ("get", "clusterrolebindings", "--output=name")
+    before = api.kubectl(*bindings).stdout
+    with pytest.raises(InterruptedError):
+        removal.remove(Interrupted({"kubeconfig": str(api.kubeconfig)}), "flux-system")
+    assert api.kubectl(*bindings).stdout != before
+    converge()
+    assert api.kubectl(*bindings).stdout == before
 
 
 def test_the_cilium_example_fits_fluxs_crds(converge, api):

@@ -23,6 +23,8 @@ from cdktf_k3s.spec.flux import NAMESPACE, FluxSpec
 
 RECORD = manifest("v1", "ConfigMap", "cdktf-k3s", NAMESPACE)
 """Says that this Flux is ours to remove, and from which settings it was made."""
+UNFINISHED = {**RECORD, "data": {"fingerprint": "unfinished"}}
+"""Matches no settings, so the next deploy applies everything."""
 PART_OF_FLUX = f"app.kubernetes.io/part-of=flux,app.kubernetes.io/instance={NAMESPACE}"
 # Permissions first: without them, a controller that outlives its Deployment can prune nothing. CRDs hold users' data.
 REMOVABLE = (
@@ -67,7 +69,7 @@ def _apply(cluster: Cluster, items: list[Object]) -> None:
             item["metadata"].setdefault("labels", {})[OURS] = "true"
     first = sorted((item for item in items if item["kind"] in _FIRST), key=lambda item: _FIRST.index(item["kind"]))
     left = apply_unless_in_git(cluster, first)
-    cluster.apply({**RECORD, "data": {"fingerprint": "unfinished"}})
+    cluster.apply(UNFINISHED)
     await_established(cluster, [item["metadata"]["name"] for item in first if item["kind"] == CRD[1]])
     left += apply_unless_in_git(cluster, (item for item in items if item["kind"] not in _FIRST))
     if left:

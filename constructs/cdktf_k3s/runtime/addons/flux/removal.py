@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from cdktf_k3s.runtime.addons.cluster import Cluster
-from cdktf_k3s.runtime.addons.flux.controllers import PART_OF_FLUX, RECORD, REMOVABLE
+from cdktf_k3s.runtime.addons.flux.controllers import PART_OF_FLUX, RECORD, REMOVABLE, UNFINISHED
 from cdktf_k3s.runtime.addons.flux.sync import FINALIZER
 from cdktf_k3s.runtime.addons.objects import CRD, await_gone, custom_objects, delete_namespace_if_empty
 from cdktf_k3s.runtime.addons.secrets import store
@@ -13,6 +13,7 @@ from cdktf_k3s.spec.flux import GIT_SECRET, SOPS_SECRET, VARIABLES_SECRET
 
 def remove(cluster: Cluster, namespace: str) -> None:
     if cluster.live(RECORD):
+        cluster.apply(UNFINISHED)
         for kind in REMOVABLE:
             for item in cluster.find(*kind, namespace, labels=PART_OF_FLUX):
                 cluster.delete(item)
