@@ -175,9 +175,17 @@ def test_a_deploy_key_is_made_once_and_host_keys_are_pinned(stack, api):
     assert stack.state()["outputs"]["flux_deploy_key"]["value"] == secret["identity.pub"]
     stack.assert_plans_nothing()
 
-    settings["branch"] = "next"
+    api.patch("gitrepository", "flux-system", HERE, metadata={"finalizers": ["finalizers.fluxcd.io"]})
+    old = api.get("gitrepository", "flux-system", HERE)
+    settings |= {"branch": "next", "path": "moved"}
     stack.deploy()
     assert secret_data(api, "flux-system", "flux-system") == secret
+    source = api.get("gitrepository", "flux-system", HERE)
+    assert uid(source) != uid(old) and source["spec"]["ref"] == {"branch": "next"}
+    history = api.history(int(old["metadata"]["resourceVersion"]) + 1)
+    writes = [key.split("/")[3] for key in history if key.endswith("/flux-system/flux-system") and "toolkit" in key]
+    assert writes[0] == "gitrepositories" and writes[-2:] == ["kustomizations", "gitrepositories"]
+    assert writes.count("kustomizations") == 1, "the new path arrives while there is no source"
 
     settings["known_hosts"] = pinned[0].replace(str(port), "1")
     stack.fails(f"known_hosts has no key for [127.0.0.1]:{port}")
@@ -190,6 +198,7 @@ def test_a_deploy_key_is_made_once_and_host_keys_are_pinned(stack, api):
         "identity.pub": key.export_public_key().decode().strip(),
         "known_hosts": pinned[0],
     }
+    assert uid(api.get("gitrepository", "flux-system", HERE)) == uid(source)
 
 
 def test_a11_what_flux_has_taken_over_is_left_to_it(stack, api):

@@ -27,6 +27,8 @@ def install(document: Mapping[str, Any]) -> None:
         secrets[GIT_SECRET] = ssh_access.complete(spec.url, dig(git, "identity"), spec.known_hosts, stored)
 
     controllers.converge(cluster, spec, document["local_api_port"], document["repair"])
+    if spec.url:
+        sync.drop_old_source(cluster, spec)  # before the Secrets, or the old host would get the new credential
     for name, values in secrets.items():
         if values is not None:
             store(cluster, NAMESPACE, name, values)

@@ -8,8 +8,9 @@ import re
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from cdktf_k3s.runtime.addons.cluster import Cluster, Object, condition, dig, manifest
+from cdktf_k3s.runtime.addons.cluster import Cluster, Object, condition, dig, manifest, polling
 from cdktf_k3s.runtime.addons.objects import OURS, comes_from_git, has_label
+from cdktf_k3s.runtime.errors import DeployError
 from cdktf_k3s.spec.flux import (
     GIT_SECRET,
     KUSTOMIZATION,
@@ -39,11 +40,7 @@ class Outcome:
 
 def objects(spec: FluxSpec, request: str) -> list[Object]:
     """`request` makes Flux try again at once, and tells its answer from an older one."""
-    repository: Object = {
-        "url": spec.url,
-        "ref": {"tag": spec.tag} if spec.tag else {"branch": spec.branch or "main"},
-        "interval": spec.interval,
-    }
+    repository: Object = {**_origin(spec), "interval": spec.interval}
     if spec.over_ssh or spec.password:
         repository["secretRef"] = {"name": GIT_SECRET}
     kustomization: Object = {
@@ -60,10 +57,30 @@ def objects(spec: FluxSpec, request: str) -> list[Object]:
     if spec.secrets[VARIABLES_SECRET]:
         kustomization.setdefault("postBuild", {})["substituteFrom"] = [{"kind": "Secret", "name": VARIABLES_SECRET}]
     metadata = {"labels": {OURS: "true"}, "annotations": {_REQUEST: request}}
+    # In this order, so that a new source never meets the old path.
     return [
-        manifest(*REPOSITORY, SYNC_NAME, NAMESPACE, metadata=metadata, spec=repository),
         manifest(*KUSTOMIZATION, SYNC_NAME, NAMESPACE, metadata=metadata, spec=kustomization),
+        manifest(*REPOSITORY, SYNC_NAME, NAMESPACE, metadata=metadata, spec=repository),
     ]
+
+
+def _origin(spec: FluxSpec) -> Object:
+    return {"url": spec.url, "ref": {"tag": spec.tag} if spec.tag else {"branch": spec.branch or "main"}}
+
+
+def drop_old_source(cluster: Cluster, spec: FluxSpec) -> None:
+    """An edited GitRepository keeps its artifact until the next fetch, and Flux would prune by a new path in that."""
+    old = cluster.get(*REPOSITORY, SYNC_NAME, NAMESPACE)
+    if not old or comes_from_git(old) or _origin(spec).items() <= old["spec"].items():
+        return
+    cluster.delete(old)
+    for _ in polling(30):
+        if not (going := cluster.live(old)):
+            return
+        cluster.drop_finalizers(going, containing=FINALIZER)  # its controller may be down
+    raise DeployError(
+        f"The old GitRepository {NAMESPACE}/{SYNC_NAME} is held by someone else's finalizer. Deploy again once it is gone."
+    )
 
 
 def new_request(cluster: Cluster, spec: FluxSpec) -> str:
