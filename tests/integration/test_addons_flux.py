@@ -157,6 +157,18 @@ def test_a7_a_rotated_git_credential_arrives_and_the_sync_is_reported(stack, api
     assert stack.deploy().says("no controller has answered"), "the last success says nothing about this credential"
     assert secret_data(api, "flux-system", "flux-system")["password"] == "rotated"
 
+    del stack.env["TOKEN"]
+    settings, before = stack.sections["flux"], api.get("gitrepositories,kustomizations,secrets", HERE)
+    stack.sections["flux"] = settings | {"url": "https://other.invalid/fleet"}
+    stack.fails("The Git credential in the cluster may be for another host")
+    stack.sections["flux"] = settings | {"substitute": {"db": Secret.env("DB")}}
+    stack.fails("The cluster has no db in the Secret flux-system/flux-variables", "DB is not set")
+    assert api.get("gitrepositories,kustomizations,secrets", HERE) == before
+    stack.sections["flux"] = settings | {"url": f"{GIT_URL}-2"}
+    assert stack.deploy().says("keeps its current credentials")
+    assert sync_spec(api, "gitrepository")["url"] == f"{GIT_URL}-2"
+    assert secret_data(api, "flux-system", "flux-system")["password"] == "rotated"
+
 
 def test_a_deploy_key_is_made_once_and_host_keys_are_pinned(stack, api):
     settings = stack.sections["flux"]

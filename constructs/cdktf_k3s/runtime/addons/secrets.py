@@ -8,6 +8,7 @@ from typing import Any
 
 from cdktf_k3s.runtime.addons.cluster import Cluster, Object, dig, manifest
 from cdktf_k3s.runtime.addons.objects import OURS, apply_unless_in_git, comes_from_git, ensure_namespace, has_label
+from cdktf_k3s.runtime.errors import Refusal
 from cdktf_k3s.runtime.progress import notice
 from cdktf_k3s.runtime.secret_values import MissingSecret, read_text
 from cdktf_k3s.spec.addons import SecretContents
@@ -36,14 +37,16 @@ def store(cluster: Cluster, namespace: str, name: str, values: Mapping[str, str]
 def read_or_keep(
     cluster: Cluster, namespace: str, name: str, data: Mapping[str, str | Secret], document: Mapping[str, Any]
 ) -> dict[str, str] | None:
-    """The values, or None where the plan already said that they are missing and the Secret stays as it is."""
+    """The values, or None where the plan already said that they are missing and the Secret has every key."""
     try:
         return read_all(data)
     except MissingSecret as error:
         if document["secrets_missing"] != "true":
             raise
-        if not cluster.get("v1", "Secret", name, namespace):
-            notice(f"The Secret {namespace}/{name} is gone and cannot be made, so its readers cannot start. {error}")
+        if lacking := sorted(data.keys() - contents_of(cluster.get("v1", "Secret", name, namespace)).keys()):
+            raise Refusal(
+                f"The cluster has no {', '.join(lacking)} in the Secret {namespace}/{name}. {error}"
+            ) from None
         return None
 
 

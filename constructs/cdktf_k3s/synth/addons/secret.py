@@ -18,7 +18,8 @@ from cdktf_k3s.synth.expressions import Expr
 class ClusterSecret(Construct):
     """Makes the namespace if it is missing, and applies the Secret; with no `data`, deletes it.
 
-    Once applied, it is left as it is while its sources are missing. For `skippable`, see `Tracker`.
+    Once applied, it is left as it is while its sources are missing, provided that it has every key.
+    For `skippable`, see `Tracker`.
     """
 
     def __init__(

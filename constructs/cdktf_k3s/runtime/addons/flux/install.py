@@ -11,7 +11,7 @@ from cdktf_k3s.runtime.addons.flux import controllers, sync
 from cdktf_k3s.runtime.addons.flux.sync import Outcome
 from cdktf_k3s.runtime.addons.objects import apply_unless_in_git, name_of
 from cdktf_k3s.runtime.addons.secrets import contents_of, read_or_keep, store
-from cdktf_k3s.runtime.errors import DeployError
+from cdktf_k3s.runtime.errors import DeployError, Refusal
 from cdktf_k3s.runtime.progress import notice, report
 from cdktf_k3s.spec.durations import duration_seconds
 from cdktf_k3s.spec.flux import GIT_SECRET, NAMESPACE, FluxSpec
@@ -20,8 +20,14 @@ from cdktf_k3s.spec.flux import GIT_SECRET, NAMESPACE, FluxSpec
 def install(document: Mapping[str, Any]) -> None:
     cluster, spec = Cluster(document["cluster"]), FluxSpec.from_terraform(document["spec"])
     secrets = {name: read_or_keep(cluster, NAMESPACE, name, data, document) for name, data in spec.secrets.items()}
+    git = secrets[GIT_SECRET]
+    if spec.url and git is None and not sync.stays_on_host(cluster, spec.url):
+        raise Refusal(
+            f"The Git credential in the cluster may be for another host than that of {spec.url}. "
+            f"Deploy where {'ssh_private_key' if spec.over_ssh else 'password'} can be read."
+        )
     stored = contents_of(cluster.get("v1", "Secret", GIT_SECRET, NAMESPACE))
-    if spec.url and spec.over_ssh and ((git := secrets[GIT_SECRET]) is not None or "identity" in stored):
+    if spec.url and spec.over_ssh:
         from cdktf_k3s.runtime.addons.flux import ssh_access  # slow to import
 
         secrets[GIT_SECRET] = ssh_access.complete(spec.url, dig(git, "identity"), spec.known_hosts, stored)

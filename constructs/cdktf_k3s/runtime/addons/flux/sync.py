@@ -7,6 +7,7 @@ import json
 import re
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from urllib.parse import urlsplit
 
 from cdktf_k3s.runtime.addons.cluster import Cluster, Object, condition, dig, manifest, polling
 from cdktf_k3s.runtime.addons.objects import OURS, comes_from_git, has_label
@@ -66,6 +67,12 @@ def objects(spec: FluxSpec, request: str) -> list[Object]:
 
 def _origin(spec: FluxSpec) -> Object:
     return {"url": spec.url, "ref": {"tag": spec.tag} if spec.tag else {"branch": spec.branch or "main"}}
+
+
+def stays_on_host(cluster: Cluster, url: str) -> bool:
+    """False also without a GitRepository, since nothing then says which host the credential is for."""
+    live = cluster.get(*REPOSITORY, SYNC_NAME, NAMESPACE)
+    return live is not None and (comes_from_git(live) or urlsplit(live["spec"]["url"]).netloc == urlsplit(url).netloc)
 
 
 def drop_old_source(cluster: Cluster, spec: FluxSpec) -> None:
