@@ -214,6 +214,8 @@ def test_a_deploy_key_is_made_once_and_host_keys_are_pinned(stack, api):
 
 
 def test_a11_what_flux_has_taken_over_is_left_to_it(stack, api):
+    stack.env["SECRET"] = "only-copy"
+    stack.sections["flux"] |= dict.fromkeys(["password", "sops_age_key"], Secret.env("SECRET"))
     stack.deploy()
     for kind, name in (("deployment", "helm-controller"), ("kustomization", "flux-system")):
         api.patch(kind, name, HERE, metadata={"labels": FROM_GIT})
@@ -231,6 +233,12 @@ def test_a11_what_flux_has_taken_over_is_left_to_it(stack, api):
     api.kubectl("delete", "deployment", "source-controller", HERE)
     stack.deploy()
     assert "source-controller" in containers(api)
+
+    for key in ("url", "path", "password", "sops_age_key"):
+        del stack.sections["flux"][key]
+    assert stack.deploy().says("flux-system/flux-system keeps password, username", "sops-age keeps age.agekey")
+    assert secret_data(api, "flux-system", "flux-system") == {"username": "git", "password": "only-copy"}
+    assert secret_data(api, "flux-system", "sops-age") == {"age.agekey": "only-copy"}
     stack.assert_plans_nothing()
 
 

@@ -9,7 +9,7 @@ from cdktf_k3s.runtime.addons.cluster import Cluster, dig, polling
 from cdktf_k3s.runtime.addons.diagnostics import pods_and_events
 from cdktf_k3s.runtime.addons.flux import controllers, sync
 from cdktf_k3s.runtime.addons.flux.sync import Outcome
-from cdktf_k3s.runtime.addons.objects import apply_unless_in_git, name_of
+from cdktf_k3s.runtime.addons.objects import OURS, apply_unless_in_git, has_label, name_of
 from cdktf_k3s.runtime.addons.secrets import contents_of, read_or_keep, store
 from cdktf_k3s.runtime.errors import DeployError, Refusal
 from cdktf_k3s.runtime.progress import notice, report
@@ -35,9 +35,10 @@ def install(document: Mapping[str, Any]) -> None:
     controllers.converge(cluster, spec, document["local_api_port"], document["repair"])
     if spec.url:
         sync.drop_old_source(cluster, spec)  # before the Secrets, or the old host would get the new credential
+    in_git = sync.is_in_git(cluster)
     for name, values in secrets.items():
         if values is not None:
-            store(cluster, NAMESPACE, name, values)
+            store(cluster, NAMESPACE, name, _with_dropped_keys(cluster, name, values) if in_git else values)
     if not spec.url:
         sync.stop(cluster)
         _conclude(cluster, spec, _await(spec, lambda: _availability(cluster, spec)))
@@ -62,6 +63,18 @@ def deploy_key(document: Mapping[str, Any]) -> dict[str, str]:
     except DeployError:
         secret = None
     return {"public": contents_of(secret).get("identity.pub", "")}
+
+
+def _with_dropped_keys(cluster: Cluster, name: str, values: dict[str, str]) -> dict[str, str]:
+    """Sync objects that come from Git do not follow our settings, and a deploy key has no other copy."""
+    live = cluster.get("v1", "Secret", name, NAMESPACE)
+    held = contents_of(live) if has_label(live, OURS) else {}
+    if dropped := sorted(held.keys() - values.keys()):
+        notice(
+            f"The Secret {NAMESPACE}/{name} keeps {', '.join(dropped)}: "
+            "Flux manages its sync from Git, which goes on and may need that."
+        )
+    return held | values
 
 
 def _await(spec: FluxSpec, look: Callable[[], Outcome]) -> Outcome:

@@ -69,6 +69,10 @@ def _origin(spec: FluxSpec) -> Object:
     return {"url": spec.url, "ref": {"tag": spec.tag} if spec.tag else {"branch": spec.branch or "main"}}
 
 
+def is_in_git(cluster: Cluster) -> bool:
+    return any(comes_from_git(cluster.get(*kind, SYNC_NAME, NAMESPACE)) for kind in (REPOSITORY, KUSTOMIZATION))
+
+
 def stays_on_host(cluster: Cluster, url: str) -> bool:
     """False also without a GitRepository, since nothing then says which host the credential is for."""
     live = cluster.get(*REPOSITORY, SYNC_NAME, NAMESPACE)
