@@ -61,8 +61,12 @@ def test_a5_what_is_on_record_is_never_skipped(monkeypatch):
         registry.probe({"entries": {"tailscale": entry | {"count": 0}}, "memory": "memory", "reachable": "true"})
 
 
-def test_a7_a_rotated_or_damaged_secret_is_written_again(stack, api):
+def test_a4_a7_an_adopted_rotated_or_damaged_secret_is_written_again(stack, api):
+    chart = ("tailscale-operator", "--repo", stack.sections["tailscale"]["repository"])
+    api.run("helm", "install", "tailscale-operator", *chart, HERE, "--create-namespace", "--set=oauth.clientSecret=old")
+    assert secret_data(api, "tailscale", "operator-oauth") == {"client_secret": "old"}
     stack.deploy()
+    assert secret_data(api, "tailscale", "operator-oauth")["client_secret"] == stack.env[SECRET]
     template = pod_template(api)
     api.patch("secret", "operator-oauth", HERE, stringData={"client_secret": "edited"})
     stack.deploy()

@@ -26,7 +26,9 @@ def contents_of(secret: Object | None) -> dict[str, str]:
 def store(cluster: Cluster, namespace: str, name: str, values: Mapping[str, str]) -> None:
     """With no values, deletes the Secret if it is ours."""
     data = {key: base64.b64encode(value.encode()).decode() for key, value in values.items()}
-    secret = manifest("v1", "Secret", name, namespace, metadata={"labels": {OURS: "true"}}, data=data)
+    # An adopted release may have made this Secret, and Helm deletes what a chart no longer renders.
+    metadata = {"labels": {OURS: "true"}, "annotations": {"helm.sh/resource-policy": "keep"}}
+    secret = manifest("v1", "Secret", name, namespace, metadata=metadata, data=data)
     if not values:
         if has_label(live := cluster.live(secret), OURS) and not comes_from_git(live):
             cluster.delete(secret)
