@@ -1,6 +1,7 @@
 """FluxBootstrap through real Terraform, with Flux's real manifests on a real API server. No controller runs."""
 
 import asyncio
+import json
 import threading
 from contextlib import contextmanager
 
@@ -139,9 +140,11 @@ def test_a7_a_rotated_git_credential_arrives_and_the_sync_is_reported(stack, api
     stack.fails("TOKEN is not set")
     assert api.get("namespace", "flux-system") is None
 
-    stack.env["TOKEN"] = "wrong"
-    with answering(api, ("GitOperationFailed", "unable to clone: authentication required")):
-        stack.fails("Flux has not synced: the GitRepository says GitOperationFailed: unable to clone")
+    stack.env |= {"TOKEN": "wrong", "PIN": 'hunter"2\nhunter3'}
+    stack.sections["flux"]["substitute"] = {"pin": Secret.env("PIN")}
+    quoted = f"{stack.env['PIN']} {json.dumps(stack.env['PIN'])}"
+    with answering(api, ("GitOperationFailed", f"unable to clone: authentication required {quoted}")):
+        stack.fails("Flux has not synced: the GitRepository says GitOperationFailed: unable to clone", "required ***")
     stack.env["TOKEN"] = "right"
     with answering(api):
         assert stack.deploy().says("[flux] synced main@sha1:abc")
@@ -152,9 +155,12 @@ def test_a7_a_rotated_git_credential_arrives_and_the_sync_is_reported(stack, api
         "a change of nodes needs no new answer, which a dead node could not give"
     )
 
-    stack.env["TOKEN"] = "rotated"
+    about = {"kind": "Kustomization", "name": "flux-system", "namespace": "flux-system"}
+    api.apply(manifest("v1", "Event", "old", "flux-system", message=f"invalid {quoted}", involvedObject=about))
+    stack.env |= {"TOKEN": "rotated", "PIN": "another"}
     stack.sections["flux"] |= {"timeout": "0s", "required": False}
     assert stack.deploy().says("no controller has answered"), "the last success says nothing about this credential"
+    assert "invalid ***" in stack.logs[-1] and "hunter" not in "".join(stack.logs)
     assert secret_data(api, "flux-system", "flux-system")["password"] == "rotated"
 
     del stack.env["TOKEN"]

@@ -8,13 +8,14 @@ from typing import Any
 from cdktf_k3s.runtime.addons.cluster import Cluster, dig, polling
 from cdktf_k3s.runtime.addons.diagnostics import pods_and_events
 from cdktf_k3s.runtime.addons.flux import controllers, sync
+from cdktf_k3s.runtime.addons.flux.masking import mask
 from cdktf_k3s.runtime.addons.flux.sync import Outcome
 from cdktf_k3s.runtime.addons.objects import OURS, apply_unless_in_git, has_label, name_of
 from cdktf_k3s.runtime.addons.secrets import contents_of, read_or_keep, store
 from cdktf_k3s.runtime.errors import DeployError, Refusal
 from cdktf_k3s.runtime.progress import notice, report
 from cdktf_k3s.spec.durations import duration_seconds
-from cdktf_k3s.spec.flux import GIT_SECRET, NAMESPACE, FluxSpec
+from cdktf_k3s.spec.flux import GIT_SECRET, NAMESPACE, VARIABLES_SECRET, FluxSpec
 
 
 def install(document: Mapping[str, Any]) -> None:
@@ -31,6 +32,9 @@ def install(document: Mapping[str, Any]) -> None:
         from cdktf_k3s.runtime.addons.flux import ssh_access  # slow to import
 
         secrets[GIT_SECRET] = ssh_access.complete(spec.url, dig(git, "identity"), spec.known_hosts, stored)
+    # Events may still quote the values that this deploy replaces.
+    variables = contents_of(cluster.get("v1", "Secret", VARIABLES_SECRET, NAMESPACE))
+    hidden = [*variables.values(), *(secrets[VARIABLES_SECRET] or {}).values()]
 
     controllers.converge(cluster, spec, document["local_api_port"], document["repair"])
     if spec.url:
@@ -41,7 +45,7 @@ def install(document: Mapping[str, Any]) -> None:
             store(cluster, NAMESPACE, name, _with_dropped_keys(cluster, name, values) if in_git else values)
     if not spec.url:
         sync.stop(cluster)
-        _conclude(cluster, spec, _await(spec, lambda: _availability(cluster, spec)))
+        _conclude(cluster, spec, _await(spec, lambda: _availability(cluster, spec)), hidden)
         return
 
     request = sync.new_request(cluster, spec)
@@ -53,7 +57,7 @@ def install(document: Mapping[str, Any]) -> None:
         report("flux", f"made a deploy key. {advice}")
         if not spec.required:
             return
-    _conclude(cluster, spec, _await(spec, lambda: sync.outcome(cluster, request)), advice)
+    _conclude(cluster, spec, _await(spec, lambda: sync.outcome(cluster, request)), hidden, advice)
 
 
 def deploy_key(document: Mapping[str, Any]) -> dict[str, str]:
@@ -93,12 +97,12 @@ def _availability(cluster: Cluster, spec: FluxSpec) -> Outcome:
     return Outcome("the controllers are running", succeeded=True, final=True)
 
 
-def _conclude(cluster: Cluster, spec: FluxSpec, outcome: Outcome, advice: str = "") -> None:
+def _conclude(cluster: Cluster, spec: FluxSpec, outcome: Outcome, hidden: list[str], advice: str = "") -> None:
     if outcome.succeeded:
         report("flux", outcome.message)
         return
-    headline = f"Flux {'has not synced' if spec.url else 'is not ready'}: {outcome.message}."
-    details = "" if outcome.final else pods_and_events(cluster, NAMESPACE)
+    headline = f"Flux {'has not synced' if spec.url else 'is not ready'}: {mask(outcome.message, hidden)}."
+    details = "" if outcome.final else mask(pods_and_events(cluster, NAMESPACE), hidden)
     message = "\n".join(filter(None, [headline, advice, details]))
     if spec.required:
         raise DeployError(message)
