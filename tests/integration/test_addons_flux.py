@@ -200,7 +200,7 @@ def test_a_deploy_key_is_made_once_and_host_keys_are_pinned(stack, api):
     assert secret_data(api, "flux-system", "flux-system") == secret
     source = api.get("gitrepository", "flux-system", HERE)
     assert uid(source) != uid(old) and source["spec"]["ref"] == {"branch": "next"}
-    history = api.history(int(old["metadata"]["resourceVersion"]) + 1)
+    history = api.history(int(old["metadata"]["resourceVersion"]))
     writes = [key.split("/")[3] for key in history if key.endswith("/flux-system/flux-system") and "toolkit" in key]
     assert writes[0] == "gitrepositories" and writes[-2:] == ["kustomizations", "gitrepositories"]
     assert writes.count("kustomizations") == 1, "the new path arrives while there is no source"

@@ -90,7 +90,7 @@ def drop_old_source(cluster: Cluster, spec: FluxSpec) -> None:
             return
         cluster.drop_finalizers(going, containing=FINALIZER)  # its controller may be down
     raise DeployError(
-        f"The old GitRepository {NAMESPACE}/{SYNC_NAME} is held by someone else's finalizer. Deploy again once it is gone."
+        f"Someone else's finalizer holds the old GitRepository {SYNC_NAME}. Deploy again once it is gone."
     )
 
 
