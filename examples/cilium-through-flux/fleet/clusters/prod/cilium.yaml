@@ -28,9 +28,11 @@ spec:
     remediation: {retries: -1}
   values:
     kubeProxyReplacement: true
-    # Without kube-proxy the API's Service leads nowhere until Cilium runs.
-    k8sServiceHost: ${api_host}
-    k8sServicePort: 6443
+    # Without kube-proxy the API's Service leads nowhere until Cilium runs. k3s serves the API here on every node.
+    k8sServiceHost: 127.0.0.1
+    k8sServicePort: 6444
+    # That of Hetzner's private network, which carries the tunnels.
+    MTU: 1450
     ipam:
       operator:
         clusterPoolIPv4PodCIDRList:
