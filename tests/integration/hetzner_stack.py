@@ -8,6 +8,7 @@ import copy
 import json
 import os
 import re
+import shlex
 from unittest.mock import patch
 
 from cdktf import App, LocalBackend, TerraformOutput, TerraformStack
@@ -78,6 +79,11 @@ class HetznerStack:
         assert result.returncode, result.stdout
         assert {request.method for request in self.sim.requests} <= {"GET"}
         return prose(result)
+
+    def follow_advice(self, refusal, verb):
+        """Runs the Terraform command that a refusal gives."""
+        (command,) = re.findall(rf"{self.engine} (-chdir=\S+ {verb}(?: '?hcloud_\S+)+)", refusal)
+        self.terraform(*shlex.split(command))
 
     def output(self, name):
         return json.loads(self.state_file.read_text())["outputs"][name]["value"]

@@ -466,6 +466,24 @@ def test_a_wrong_token_is_named_but_not_shown(stack):
     assert "wwww" not in refusal
 
 
+def test_another_projects_token_is_refused_until_the_user_says_that_all_is_gone(stack, sim):
+    stack.deploy()
+    sim.delete_in_console(*sim.servers())
+    stack.deploy()
+    recorded = stack.state_file.read_text()
+
+    with Simulator() as other:
+        stack.sim, stack.env = other, dict(other.env)
+        refusal = stack.refusal()
+        assert "probably another project's" in refusal
+        assert "probably another project's" in prose(stack.destroy(check=False))
+        assert json.loads(stack.state_file.read_text())["resources"] == json.loads(recorded)["resources"]
+
+        stack.follow_advice(refusal, "state rm")
+        stack.deploy()
+        assert len(other.servers()) == 1
+
+
 @pytest.fixture(scope="module")
 def fifty_nodes(tmp_path_factory):
     """A deploy that is under way. Terraform's parallelism changes how long it takes, and not what it asks."""

@@ -11,6 +11,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from cdktf_k3s.runtime.errors import Refusal
 from cdktf_k3s.runtime.hetzner import checks
 from cdktf_k3s.runtime.hetzner.api import Api, Json
 from cdktf_k3s.runtime.hetzner.catalog import Catalog
@@ -40,6 +41,8 @@ class _Preflight:
         self._catalog = Catalog(self._api)
         known = recorded.ids("servers")
         servers = self._api.of_cluster("server", order.name, known)
+        if not servers.keys() & known:
+            _refuse_another_project(self._api, order, recorded)
         self._strays = [server for id, server in servers.items() if id not in known]
         self._existing = recorded.existing(servers)
         self._slots = lay_out(order.pools, self._existing, self._catalog.server_types)
@@ -164,6 +167,18 @@ class _Preflight:
             return {"borrowed_keys": [str(min(key["id"] for key in present))], "own_keys": {}}
         chosen = next((key["fingerprint"] for key in present if key["id"] in ours), min(wanted))
         return {"borrowed_keys": [], "own_keys": {chosen.replace(":", "")[:8]: wanted[chosen]}}
+
+
+def _refuse_another_project(api: Api, order: Order, recorded: Recorded) -> None:
+    """Raised, to stop a destroy too: the provider would take everything for deleted, and drop it from the state."""
+    kinds = [kind for kind in ("firewall", "network") if recorded.ids(kind)]
+    if kinds and not any(api.find(kind, id) for kind in kinds for id in recorded.ids(kind)):
+        forget = recorded.command("state rm", *(recorded.addresses[kind] for kind in kinds))
+        raise Refusal(
+            f"The Hetzner project of the token in {order.token.reference} has neither the {' nor the '.join(kinds)} "
+            "nor any server that the state records, so the token is probably another project's. Use the right one. "
+            f"If you did delete them all by hand, run this and try again:\n  {forget}"
+        )
 
 
 def _names(servers: list[Json]) -> str:

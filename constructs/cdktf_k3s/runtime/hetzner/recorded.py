@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import os
+import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 
 from cdktf_k3s.runtime import state
 from cdktf_k3s.runtime.hetzner.api import Json
@@ -27,6 +29,11 @@ class Recorded:
 
     def attributes(self, part: str) -> Json:
         return next((each["attributes"] for each in self.instances(part) if "deposed" not in each), {})
+
+    @staticmethod
+    def command(verb: str, *addresses: str) -> str:
+        """A Terraform command on this state, for the user to run from any folder."""
+        return shlex.join([state.terraform_binary(), f"-chdir={Path.cwd()}", *verb.split(), *addresses])
 
     def memory(self) -> Json:
         return state.recall(self.addresses["memory"])
