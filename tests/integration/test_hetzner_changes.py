@@ -254,6 +254,42 @@ def test_h7_a_sold_out_type_or_a_failing_api_gives_a_clear_error_and_the_next_de
     assert stack.plans_nothing()
 
 
+def tainted(stack):
+    resources = json.loads(stack.state_file.read_text())["resources"]
+    return {each["type"] for each in resources if any(one.get("status") == "tainted" for one in each["instances"])}
+
+
+def deploy_with_failing_reads(stack, *kinds):
+    faults = [stack.sim.fail("GET", f"/{kind}s/[0-9]+", status=503, times=99) for kind in kinds]
+    assert stack.deploy(check=False).returncode
+    for fault in faults:
+        fault.times = 0
+
+
+def test_h7_what_was_made_but_could_not_be_read_is_replaced_by_the_next_deploy(stack, sim):
+    stack.settings["api_load_balancer"] = {}
+    kinds = ("firewall", "network", "placement_group", "load_balancer")
+    deploy_with_failing_reads(stack, *kinds)
+    assert tainted(stack) == {f"hcloud_{kind}" for kind in kinds}
+
+    stack.deploy()
+    assert sorted(each.split()[0] for each in sim.leftovers()) == sorted([*kinds, "server", "ssh_key"])
+    assert stack.plans_nothing()
+
+
+def test_h7_what_cannot_exist_twice_is_refused_with_the_command_that_repairs_it(stack, sim):
+    stack.deploy()
+    state = json.loads(stack.state_file.read_text())
+    for resource in state["resources"]:
+        if resource["type"] in ("hcloud_ssh_key", "hcloud_network_subnet", "hcloud_network"):
+            resource["instances"][0]["status"] = "tainted"
+    stack.state_file.write_text(json.dumps(state))
+
+    for advice in stack.refusal().split("Run this and deploy again:")[1:]:
+        stack.follow_advice(advice, "untaint")
+    assert stack.plans_nothing()
+
+
 def test_h7_a_failed_resize_brings_the_node_back_at_its_old_type(stack, sim):
     stack.deploy()
     stack.settings["server_pools"]["control"]["server_type"] = "cx33"

@@ -12,7 +12,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from cdktf_k3s.runtime.errors import Refusal
-from cdktf_k3s.runtime.hetzner import checks
+from cdktf_k3s.runtime.hetzner import checks, tainted
 from cdktf_k3s.runtime.hetzner.api import Api, Json
 from cdktf_k3s.runtime.hetzner.catalog import Catalog
 from cdktf_k3s.runtime.hetzner.cost import cost_of
@@ -62,6 +62,7 @@ class _Preflight:
             yield "ssh_public_keys: still holds the example, with which nobody can log in. Put your own key there."
         if self._existing:
             yield from changed_network(order, self._zone(), self._recorded)
+        yield from tainted.irreplaceable(self._recorded)
         yield from self._fixed_settings()
         yield from range_clashes(order.ip_range or order.subnet, cluster_ranges)
         yield from checks.unknown_names(order, slots, catalog)
@@ -110,6 +111,7 @@ class _Preflight:
                 for slot in slots
             },
             "groups": sorted({slot.group for slot in slots if slot.group}),
+            "suffixes": tainted.name_suffixes(self._recorded),
             "ip_range": order.ip_range,
             "subnet": order.subnet,
             "zone": self._zone(),

@@ -26,7 +26,7 @@ def private_network(project: Project) -> tuple[resources.Network | None, resourc
             scope,
             "network",
             project.provider,
-            {"name": spec.name, "labels": project.labels, "ip_range": project.planned("ip_range")},
+            {"name": project.name_for("network"), "labels": project.labels, "ip_range": project.planned("ip_range")},
             depends_on=project.accepted,
         )
         network_id, depends_on = attribute(network, "id"), []
@@ -46,7 +46,7 @@ def firewall(project: Project) -> resources.Firewall:
         project.scope,
         "firewall",
         project.provider,
-        {"name": project.spec.name, "labels": project.labels, "rule": rules},
+        {"name": project.name_for("firewall"), "labels": project.labels, "rule": rules},
         depends_on=project.accepted,
     )
 
@@ -69,7 +69,7 @@ def api_load_balancer(project: Project, wanted: ApiLoadBalancer, subnet: resourc
         "api",
         provider,
         {
-            "name": f"{name}-api",
+            "name": project.name_for("api", '"-api"'),
             "labels": project.labels,
             "load_balancer_type": wanted.type,
             "location": wanted.location or project.planned("balancer_location"),

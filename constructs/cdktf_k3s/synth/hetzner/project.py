@@ -65,6 +65,11 @@ class Project:
         """A part of what the preflight worked out."""
         return Expr(f"{self.layout}.{path}")
 
+    def name_for(self, part: str, ending: str = '""', key: str = '""') -> Expr:
+        """The cluster's name, `ending`, and the suffix that a replacement needs. `ending` and `key` are expressions."""
+        suffix = f'lookup({self.planned("suffixes")}, format("{part}%s", {key}), "")'
+        return Expr(f'join("", [{self.order}.name, {ending}, {suffix}])')
+
     def count(self, pools: Iterable[str]) -> str:
         """An expression for the number of servers in these pools."""
         return f"({' + '.join(f'{self._counts}[{hcl_string(name)}]' for name in sorted(pools)) or 0})"

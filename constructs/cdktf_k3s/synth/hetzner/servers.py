@@ -28,7 +28,11 @@ def servers(project: Project, subnet: resources.Subnet, firewall: resources.Fire
         project.scope,
         "placement_groups",
         project.provider,
-        {"name": Expr(f'format("%s-%s", {name}, each.key)'), "labels": project.labels, "type": "spread"},
+        {
+            "name": project.name_for("placement_groups", '"-", each.key', "each.key"),
+            "labels": project.labels,
+            "type": "spread",
+        },
         for_each=Expr(f"toset({project.planned('groups')})"),
         depends_on=project.accepted,
     )
