@@ -17,6 +17,7 @@ from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
 from cdktf_k3s import HetznerCluster
 from cdktf_k3s.runtime.platform import open_platform
+from cdktf_k3s.spec.control_plane import ControlPlaneSpec
 from cdktf_k3s.spec.machine import Machine
 from cdktf_k3s.synth.blocks import local
 from cdktf_k3s.synth.runtime_calls import storable
@@ -55,6 +56,8 @@ class HetznerStack:
         self.id, self.env, self.before = "cloud", dict(sim.env), lambda stack: {}
         self.directory = folder / "cdktf.out/stacks/stack"
         self.state_file = folder / "stack.tfstate"
+        self.k3s = None
+        """Settings that the cluster takes as its control plane's, though none is made."""
         folder.mkdir(exist_ok=True)
 
     def run(self, *arguments, check=True):
@@ -104,6 +107,8 @@ class HetznerStack:
         stack = TerraformStack(app, "stack")
         LocalBackend(stack, path=str(self.state_file))
         cloud = HetznerCluster(stack, self.id, **self.settings | self.before(stack))
+        if self.k3s is not None:
+            cloud.adopt(ControlPlaneSpec.parse({"on_cloud": True, **self.k3s}))
         TerraformOutput(stack, "machines", value=cloud.machines.template)
         TerraformOutput(stack, "platform", value=local(stack, "given", storable(stack, cloud.platform)).template)
         app.synth()

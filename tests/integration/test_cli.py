@@ -14,6 +14,7 @@ import yaml
 from tests.installation import install, wheel
 from tests.integration.hetzner_stack import SMALLEST, pool
 from tests.lab.hetzner import Simulator
+from tests.lab.keys import make_key
 from tests.tools import REPOSITORY, VENV_BIN, environment, needs_hcloud_provider
 
 COMMAND = VENV_BIN / "cdktf-k3s"
@@ -197,6 +198,7 @@ def test_h14_a_cancelled_command_gets_to_finish_and_then_the_firewall_closes(syn
 def test_in_an_app_of_ones_own_plan_says_that_machines_do_not_exist_yet_and_cost_reads_variables(tmp_path, sim):
     # Helm would fetch the two charts from Hetzner, even for a plan.
     settings = SMALLEST | {"ccm": {"enabled": False}, "csi": {"enabled": False}}
+    settings["ssh_public_keys"] = [make_key(tmp_path / ".ssh/id_ed25519")]
     (tmp_path / "app.py").write_text(f"""
 from cdktf import App, TerraformStack, TerraformVariable
 from cdktf_k3s import HetznerCluster, K3sControlPlane
@@ -210,7 +212,7 @@ K3sControlPlane(stack, "kube", cluster=HetznerCluster(stack, "hetzner", **{setti
 app.synth()
 """)
     (tmp_path / "cdktf.json").write_text(json.dumps({"app": f"'{sys.executable}' app.py", "output": "build"}))
-    env = {**sim.env, "TF_VAR_size": "cx33"}
+    env = {**sim.env, "TF_VAR_size": "cx33", "HOME": str(tmp_path)}
     sim.requests.clear()
 
     assert "The state of mine has no kube" in refusal(tmp_path, "status", **env)

@@ -5,7 +5,7 @@ import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from cdktf import TerraformVariable
+from cdktf import Fn, TerraformVariable, Token
 from hcloud.networks import NetworkSubnet
 
 from cdktf_k3s import Secret
@@ -17,6 +17,7 @@ from cdktf_k3s.synth.blocks import Block, ProviderBlock
 from cdktf_k3s.synth.hetzner.resources import PROVIDER_SOURCE, PROVIDER_VERSION
 from tests.integration.hetzner_stack import HetznerStack, pool, prose, public_key
 from tests.lab.hetzner import Simulator
+from tests.lab.keys import make_key
 from tests.tools import needs_hcloud_provider
 
 pytestmark = needs_hcloud_provider
@@ -167,6 +168,21 @@ def test_h3_new_keys_image_or_cloud_init_replace_no_server_and_the_deploy_says_s
     assert [key.public_key for key in sim.client().ssh_keys.get_all()] == new.authorized_keys
     plan = stack.run("plan").stdout
     assert "No changes." in plan and "Warning" not in plan
+
+
+def test_no_server_is_made_that_the_deploy_could_not_log_in_to(tmp_path, stack, sim):
+    mine = make_key(tmp_path / "key")
+    stack.k3s = {"ssh_private_keys": [{"name": "mine", "data": {"file": str(tmp_path / "key")}}]}
+    assert "none has its private key in ssh_private_keys" in stack.refusal()
+
+    stack.settings["ssh_public_keys"].append(mine)
+    stack.deploy()
+    stack.settings["ssh_public_keys"].remove(mine)
+    stack.run("plan")  # makes no server
+
+    stack.settings["server_pools"] = {"control": pool(2)}
+    stack.k3s["ssh_private_keys"].append({"name": "unknown", "data": Token.as_string(Fn.upper("key"))})
+    stack.run("plan")
 
 
 def test_h4_destroy_and_a_rename_are_refused_until_protect_is_off(stack, sim):

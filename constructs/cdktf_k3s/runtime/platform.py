@@ -17,6 +17,8 @@ class Platform:
 
     deletes_machines = False
     """True if a released machine's disk is lost."""
+    login_advice = ""
+    """Added to the error when a machine accepts none of our keys."""
 
     async def wake(self, machines: Sequence[Machine]) -> None:
         """Called first. Powers on what an interrupted resize left off."""

@@ -84,7 +84,10 @@ class Run:
             await retry(lambda: self.fleet.connect(login), Unreachable, patience)
 
         with self._tolerating(login):
-            await retry(connect, LoginDenied, min(patience, _LOGIN_SECONDS))
+            try:
+                await retry(connect, LoginDenied, min(patience, _LOGIN_SECONDS))
+            except LoginDenied as error:
+                raise LoginDenied(f"{error} {self.order.platform.login_advice}".strip()) from None
 
     @contextmanager
     def _tolerating(self, login: Login) -> Iterator[None]:

@@ -43,6 +43,11 @@ class HetznerPlatform(Platform):
     """Members are protected from deletion, so that Terraform can delete only a server that has left the cluster."""
 
     deletes_machines = True
+    login_advice = (
+        "A server starts with the ssh_public_keys that it was made with. If nobody holds one of those, correct the "
+        "list, turn off the server's protection in Hetzner's console and delete it there, with all that is on its "
+        "disk. The next deploy makes a new one."
+    )
 
     def __init__(self, document: Mapping[str, Any]) -> None:
         self._settings = _Settings.from_terraform({key: document[key] for key in _Settings.model_fields})

@@ -28,7 +28,7 @@ _EXAMPLE_KEY = "EXAMPLE/ONLY"  # in the cluster.yaml that we ship
 def probe(document: Mapping[str, Any]) -> dict[str, str]:
     preflight = _Preflight(Order.from_terraform(document["order"]), Recorded(document["addresses"]))
     return {
-        "refusal": "\n".join(preflight.refusals(document["cluster_ranges"])),
+        "refusal": "\n".join(preflight.refusals(document["cluster_ranges"], document["login"])),
         "notice": "\n".join(preflight.notices()),
         "layout": json.dumps(preflight.layout(), sort_keys=True),
     }
@@ -47,7 +47,7 @@ class _Preflight:
         self._existing = recorded.existing(servers)
         self._slots = lay_out(order.pools, self._existing, self._catalog.server_types)
 
-    def refusals(self, cluster_ranges: Mapping[str, str]) -> Iterator[str]:
+    def refusals(self, cluster_ranges: Mapping[str, str], login: Json) -> Iterator[str]:
         order, slots, catalog = self._order, self._slots, self._catalog
         if self._state_is_lost():
             yield (
@@ -60,6 +60,8 @@ class _Preflight:
             yield "server_pools: needs at least one server."
         if any(_EXAMPLE_KEY in key for key in order.ssh_public_keys):
             yield "ssh_public_keys: still holds the example, with which nobody can log in. Put your own key there."
+        elif "keys" in login and not all(slot.server for slot in slots):
+            yield from _locked_out(order, login["keys"])
         if self._existing:
             yield from changed_network(order, self._zone(), self._recorded)
         yield from tainted.irreplaceable(self._recorded)
@@ -180,6 +182,18 @@ def _refuse_another_project(api: Api, order: Order, recorded: Recorded) -> None:
             f"The Hetzner project of the token in {order.token.reference} has neither the {' nor the '.join(kinds)} "
             "nor any server that the state records, so the token is probably another project's. Use the right one. "
             f"If you did delete them all by hand, run this and try again:\n  {forget}"
+        )
+
+
+def _locked_out(order: Order, private_keys: list[Json]) -> Iterator[str]:
+    # Imported here, so that a plan that makes no server loads no SSH library.
+    from cdktf_k3s.runtime.hetzner.held_keys import holds_none_of
+
+    if holds_none_of(order.ssh_public_keys, private_keys):
+        where = "ssh_private_keys" if private_keys else "ssh-agent or, without a passphrase, in ~/.ssh"
+        yield (
+            f"ssh_public_keys: none has its private key in {where}, so this deploy could not log in to the servers "
+            "that it makes. List your own public key, or give the deploy the private key of one that is listed."
         )
 
 

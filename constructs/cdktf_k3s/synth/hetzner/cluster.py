@@ -128,6 +128,9 @@ class HetznerCluster(Construct):
         adopted = on_hetzner(spec, self.spec)
         self._is_adopted = True
         self._project.cluster_ranges.set(cluster_ranges(spec))
+        keys = [key.data for key in spec.ssh_private_keys]
+        if all(key.source != "value" for key in keys):
+            self._project.login.set({"keys": [key.written() for key in keys]})
         if not self.spec.ingress:
             return adopted
         manifest = addons.traefik_manifest(self._project, self.spec.ingress)

@@ -42,12 +42,14 @@ class Project:
         self.prefix = re.sub(r"^(?=[0-9])|[^A-Za-z0-9]+", "_", scope.node.path.partition("/")[2])
         self.labels = {**spec.labels, CLUSTER_LABEL: spec.name}
         self.cluster_ranges = _Later(scope, "cluster_ranges")
+        self.login = _Later(scope, "login")
+        """Has the reconciler's SSH `keys`, if a plan can read them all."""
         self._addresses = _Later(scope, "addresses")
         self.order = local(scope, "order", storable(scope, Order.of(spec)))
         self._counts = local(scope, "counts", {name: pool.count for _, name, pool in spec.pools()})
         self.provider = self._provider()
 
-        preflight = self.probe("preflight", "hetzner.preflight:probe")
+        preflight = self.probe("preflight", "hetzner.preflight:probe", login=self.login.value)
         preflight.warn_with("notice")
         self.layout = local(scope, "layout", Expr(f"jsondecode({preflight.result('layout')})"))
         self.accepted: list[Dependency] = [*preconditions(scope, spec), self.gate("accepted", preflight)]
