@@ -376,10 +376,12 @@ def test_h8_a_retired_type_blocks_only_new_servers_and_no_refusal_blocks_destroy
     stack.settings["server_pools"] = {"control": pool(2)}
     stack.settings["network"] = {"ip_range": "10.1.0.0/16"}
     stack.settings["ccm"] = {"enabled": False}
+    stack.settings["csi"] = {"reclaim_policy": "Retain"}
     stack.platform("wake", stack.machines())
     refusal = stack.refusal()
     assert "network.ip_range cannot change from 10.0.0.0/16 to 10.1.0.0/16" in refusal
     assert "ccm.enabled cannot change" in refusal
+    assert "csi.reclaim_policy cannot change from Delete" in refusal
 
     stack.settings["server_pools"] = {"other": pool(1, "nosuch", ["nowhere"])}
     stack.destroy()

@@ -120,6 +120,7 @@ class _Preflight:
             "balancer_location": location,
             "cost": cost_of(order, slots, self._catalog).as_json(),
             "has_ccm": order.has_ccm,
+            "reclaim_policy": order.reclaim_policy,
             "resize": self._resize_token(),
             "pools": {name: self._settings(name) for name in order.pools},
             **self._ssh_key(),
@@ -130,6 +131,13 @@ class _Preflight:
         has_members = any(each.server["protection"]["delete"] for each in self._existing)
         if has_members and self._memory.get("has_ccm", self._order.has_ccm) != self._order.has_ccm:
             yield "ccm.enabled cannot change in a running cluster, since k3s fixes it at the start. Change it back."
+        policy = self._memory.get("reclaim_policy")
+        if has_members and policy and self._order.reclaim_policy not in ("", policy):
+            yield (
+                f"csi.reclaim_policy cannot change from {policy}, since Kubernetes fixes it in the storage class. "
+                "Change it back. For new volumes, add a StorageClass of your own with the provisioner "
+                "csi.hetzner.cloud. For one that exists, edit its PersistentVolume's persistentVolumeReclaimPolicy."
+            )
         api, before = self._order.load_balancers.get("api_load_balancer"), self._recorded.attributes("api")
         if api and api.location and before and api.location != before["location"]:
             yield (

@@ -34,6 +34,8 @@ class Order(Model):
     load_balancers: dict[str, LoadBalancer] = {}
     """By their keyword."""
     has_ingress_balancer: bool = False
+    reclaim_policy: str = ""
+    """Empty without the CSI driver."""
 
     @classmethod
     def of(cls, spec: HetznerSpec) -> Order:
@@ -56,6 +58,7 @@ class Order(Model):
             network=spec.network.model_copy(update={"id": spec.network.id and _SOME_ID}),
             load_balancers=balancers,
             has_ingress_balancer=spec.ingress is not None and spec.ingress.expose == "load_balancer",
+            reclaim_policy=spec.csi.reclaim_policy if spec.csi.enabled else "",
         )
 
     @property

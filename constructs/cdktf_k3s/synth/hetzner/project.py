@@ -54,7 +54,9 @@ class Project:
         self.layout = local(scope, "layout", Expr(f"jsondecode({preflight.result('layout')})"))
         self.accepted: list[Dependency] = [*preconditions(scope, spec), self.gate("accepted", preflight)]
         """What everything that is made at Hetzner waits for."""
-        remembered = {key: self.planned(key) for key in ("resize", "pools", "balancer_location", "has_ccm")}
+        remembered = {
+            key: self.planned(key) for key in ("resize", "pools", "balancer_location", "has_ccm", "reclaim_policy")
+        }
         memory(
             scope,
             "memory",
