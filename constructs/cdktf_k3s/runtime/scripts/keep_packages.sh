@@ -15,6 +15,14 @@ if ((${#missing[@]})); then
 fi
 # Not apt-get remove, which would take along whatever needs them.
 if ((${#dropped[@]})); then
-  DEBIAN_FRONTEND=noninteractive dpkg --remove -- "${dropped[@]}" >&2 </dev/null
+  if ! output=$(DEBIAN_FRONTEND=noninteractive dpkg --remove -- "${dropped[@]}" 2>&1 </dev/null); then
+    for name in "${dropped[@]}"; do
+      [[ -z $(missing_debs "$name") ]] || continue
+      [[ $output == *"dependency problems prevent removal of $name:"* ]] || fail "$output"
+      # It stays for as long as another package needs it.
+      dpkg --set-selections <<<"$name install"
+      apt-mark auto "$name" >&2
+    done
+  fi
   (cd "$ours" && rm -- "${dropped[@]}")
 fi
