@@ -473,6 +473,16 @@ def test_settings_may_be_variables_or_other_resources_beside_the_users_own_provi
     assert sim.leftovers() == []
 
 
+def test_ingress_on_the_nodes_tolerates_the_servers_taints(stack):
+    stack.settings["server_pools"] = {"control": pool(node_taint={"dedicated": "etcd:NoExecute"})}
+    stack.settings["ingress"], stack.k3s = {"expose": "nodes"}, {}
+    stack.run("validate")
+    values = json.loads((stack.directory / "cdk.tf.json").read_text())["locals"]
+    (traefik,) = (value for name, value in values.items() if "traefik_values" in name)
+    keys = ("CriticalAddonsOnly", "dedicated", "node-role.kubernetes.io/control-plane")
+    assert traefik.get("tolerations") == [{"key": key, "operator": "Exists"} for key in keys]
+
+
 def test_the_api_load_balancer_is_private_unless_asked_and_in_the_certificate(stack, sim):
     stack.settings["api_load_balancer"] = {}
     stack.deploy()

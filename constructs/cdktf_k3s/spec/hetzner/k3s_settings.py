@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from cdktf_k3s.spec.control_plane import ControlPlaneSpec
@@ -34,8 +34,10 @@ def cluster_ranges(k3s: ControlPlaneSpec) -> dict[str, str]:
     }
 
 
-def traefik_values(ingress: Ingress) -> dict[str, Any]:
-    return _merged(_ON_HOST_PORTS if ingress.expose == "nodes" else {}, ingress.values)
+def traefik_values(ingress: Ingress, server_tolerations: Sequence[Mapping[str, str]] = ()) -> dict[str, Any]:
+    # The list replaces k3s's own, which has this one.
+    tolerations = [{"key": "CriticalAddonsOnly", "operator": "Exists"}, *server_tolerations]
+    return _merged({**_ON_HOST_PORTS, "tolerations": tolerations} if ingress.expose == "nodes" else {}, ingress.values)
 
 
 def _merged(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:

@@ -22,7 +22,7 @@ _TOKEN_DIGEST = "cdktf-k3s/token-digest"
 
 def traefik_manifest(project: Project, ingress: Ingress) -> str:
     """Written even without values, since k3s keeps the objects of a manifest that goes."""
-    values = local(project.scope, "traefik_values", traefik_values(ingress))
+    values = local(project.scope, "traefik_values", traefik_values(ingress, _server_tolerations(project)))
     config = {
         "apiVersion": "helm.cattle.io/v1",
         "kind": "HelmChartConfig",
