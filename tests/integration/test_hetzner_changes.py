@@ -473,6 +473,21 @@ def test_settings_may_be_variables_or_other_resources_beside_the_users_own_provi
     assert sim.leftovers() == []
 
 
+def test_ingress_on_the_nodes_opens_80_and_443_to_everyone_until_it_goes(stack, sim):
+    def open_to_everyone():
+        (server,) = sim.servers().values()
+        (attached,) = sim.project.firewalls_of(server)
+        rules = sim.client().firewalls.get_by_id(attached.id).rules
+        return {(r.direction, r.protocol, r.port) for r in rules if {"0.0.0.0/0", "::/0"} <= set(r.source_ips)}
+
+    stack.settings["ingress"] = {"expose": "nodes"}
+    stack.deploy()
+    assert open_to_everyone() == {("in", "tcp", "80"), ("in", "tcp", "443")}
+    stack.settings["ingress"] = {"expose": "load_balancer"}
+    stack.deploy()
+    assert open_to_everyone() == set()
+
+
 def test_ingress_on_the_nodes_tolerates_the_servers_taints(stack):
     stack.settings["server_pools"] = {"control": pool(node_taint={"dedicated": "etcd:NoExecute"})}
     stack.settings["ingress"], stack.k3s = {"expose": "nodes"}, {}
