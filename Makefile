@@ -28,7 +28,7 @@ demo: lab ## Deploy a cluster into the lab, with no account; KEEP=1 leaves it up
 
 # Under CI a lab that cannot run is a failure.
 ifneq ($(LAB_RUNS_HERE)$(filter true,$(CI)),)
-test: lab lint ## Run lint, types and all tests; ARGS go to pytest
+test: lab lint ## Run lint, types and all tests
 	scripts/run-tests.sh $(ARGS)
 else
 test: tools lint
