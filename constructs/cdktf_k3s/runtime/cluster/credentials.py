@@ -62,7 +62,7 @@ async def standalone(fleet: Fleet) -> dict[str, str]:
     server, ca = await choose_server(fleet)
     if ca is None:
         return {}
-    if hosts := [host for host in fleet.roster.api_hosts if "*" not in host]:
+    if hosts := fleet.roster.dialable_hosts:
         server = f"https://{host_port(hosts[0], API_PORT)}"
     certificate, key = await admin_certificate(fleet)
     user = {"client-certificate-data": encoded(certificate), "client-key-data": encoded(key)}

@@ -64,7 +64,7 @@ async def choose_server(fleet: Fleet) -> tuple[str, str | None]:
     candidates = [
         *([(roster.virtual_ip, API_PORT)] if roster.virtual_ip else []),
         *((login.address, roster.api_port) for login in serving),
-        *((host, API_PORT) for host in roster.api_hosts if "*" not in host),
+        *((host, API_PORT) for host in roster.dialable_hosts),
     ]
     for candidate in candidates:
         if await _answers(*candidate, context):

@@ -31,6 +31,11 @@ class Roster(Model):
         return API_PORT_BEHIND_HAPROXY if self.virtual_ip else API_PORT
 
     @property
+    def dialable_hosts(self) -> list[str]:
+        """A wildcard is good for the certificate only."""
+        return [host for host in self.api_hosts if "*" not in host]
+
+    @property
     def servers(self) -> list[Login]:
         return [login for login in self.logins if login.role == "server"]
 
