@@ -1,5 +1,7 @@
 """The lab's web server, for what real machines fetch from the internet: releases, charts and manifests."""
 
+import socket
+import ssl
 import threading
 from collections.abc import Callable
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -32,14 +34,36 @@ class FileServer:
             def log_message(self, format: str, *args: Any) -> None:
                 pass
 
-        with namespace.entered():
-            self._server = ThreadingHTTPServer(("", PORT), lambda *request: Handler(*request, directory=str(root)))
-        threading.Thread(target=self._server.serve_forever, args=[0.05], daemon=True).start()
+        self._namespace = namespace
+        self._handler = lambda *request: Handler(*request, directory=str(root))
+        self._servers: list[ThreadingHTTPServer] = []
+        self._listen(PORT)
+
+    def serve_https(self, name: str, scratch: Path) -> Path:
+        """Serve on 443 too, and return the self-signed certificate for this name."""
+        key, certificate = scratch / f"{name}.key", scratch / f"{name}.crt"
+        subject = ["-subj", f"/CN={name}", "-addext", f"subjectAltName=DNS:{name}"]
+        self._namespace.run(["openssl", "req", "-x509", "-noenc", *subject, "-keyout", key, "-out", certificate])
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        context.load_cert_chain(certificate, key)
+        self._listen(443, context)
+        return certificate
+
+    def _listen(self, port: int, tls: ssl.SSLContext | None = None) -> None:
+        with self._namespace.entered():
+            server = ThreadingHTTPServer(("", port), self._handler)
+            # Many hosts download at once, and a dropped handshake costs a second.
+            server.socket.listen(socket.SOMAXCONN)
+            if tls:
+                server.socket = tls.wrap_socket(server.socket, server_side=True, do_handshake_on_connect=False)
+        self._servers.append(server)
+        threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
 
     @staticmethod
     def url_at(address: str) -> str:
         return f"http://{address}:{PORT}"
 
     def close(self) -> None:
-        self._server.shutdown()
-        self._server.server_close()
+        for server in self._servers:
+            server.shutdown()
+            server.server_close()

@@ -15,8 +15,8 @@ from tests.lab.paths import GUEST, IMAGE
 
 INSTALLED = (
     "apt-utils busybox-static ca-certificates cloud-init containerd containernetworking-plugins curl dbus git "
-    "iproute2 iptables nftables nginx-light openssh-server openssl procps python3 python3-cryptography python3-yaml "
-    "runc sudo systemd systemd-sysv util-linux zstd"
+    "iproute2 iptables nftables nginx-light openssh-server openssl procps python3 python3-apt python3-cryptography "
+    "python3-yaml runc sudo systemd systemd-sysv util-linux zstd"
 )
 INSTALLABLE = "haproxy jq keepalived tree"
 MMDEBSTRAP = [

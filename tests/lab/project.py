@@ -72,7 +72,7 @@ class Project:
     @property
     def client_env(self) -> dict[str, str]:
         # Over HTTP/2 the stand-in's nginx holds back a quiet watch's headers, which hangs `kubectl wait`.
-        return {**self._environment(), "KUBECONFIG": str(self.kubeconfig), "DISABLE_HTTP2": "1"}
+        return {**self.environment(), "KUBECONFIG": str(self.kubeconfig), "DISABLE_HTTP2": "1"}
 
     def synth(self, check: bool = True) -> Result:
         return self._synth(self._new_log()).wait(check)
@@ -101,7 +101,7 @@ class Project:
         return self.start_cli(*arguments).wait(check)
 
     def start_cli(self, *arguments: str | Path) -> Job:
-        self._write_config()
+        self.write_config()
         return self._job([VENV_BIN / "cdktf-k3s", *arguments], self._new_log())
 
     def run(self, argv: Argv, input: str | None = None, check: bool = True, timeout: float = 120) -> Completed:
@@ -136,7 +136,7 @@ class Project:
         """Return the job of the last step, or of the step that failed."""
         log = self._new_log()
         if self.engine == "cdktf":
-            self._write_config()
+            self.write_config()
             # Otherwise the CLI redraws a spinner into the log.
             return self._job(["cdktf", *cdktf, "--skip-provider-lock", "--no-color"], log, CONTINUOUS_INTEGRATION="1")
         if (job := self._synth(log)).wait(check=False).returncode:
@@ -146,23 +146,23 @@ class Project:
         return self._terraform(terraform, log)
 
     def _synth(self, log: Path) -> Job:
-        self._write_config()
+        self.write_config()
         settings = json.loads((self.dir / "cdktf.json").read_text())
         context = json.dumps(settings.get("context", {}))
         return self._job(["sh", "-c", settings["app"]], log, CDKTF_OUTDIR="cdktf.out", CDKTF_CONTEXT_JSON=context)
 
     def _terraform(self, arguments: Argv, log: Path) -> Job:
         binary = "tofu" if self.engine == "tofu" else "terraform"
-        env = {**self._environment(), "TF_CLI_ARGS": "-no-color", "TF_INPUT": "0", "TF_IN_AUTOMATION": "1"}
+        env = {**self.environment(), "TF_CLI_ARGS": "-no-color", "TF_INPUT": "0", "TF_IN_AUTOMATION": "1"}
         return Job(self.lab, [binary, *arguments], env, self.stack_dir, log, self.echo)
 
     def _job(self, argv: Argv, log: Path, **env: str) -> Job:
-        return Job(self.lab, argv, {**self._environment(), **env}, self.dir, log, self.echo)
+        return Job(self.lab, argv, {**self.environment(), **env}, self.dir, log, self.echo)
 
-    def _environment(self) -> dict[str, str]:
+    def environment(self) -> dict[str, str]:
         return {"CLUSTER_FILE": str(self.dir / "cluster.yaml"), **self.env}
 
-    def _write_config(self) -> None:
+    def write_config(self) -> None:
         (self.dir / "cluster.yaml").write_text(yaml.safe_dump(self.config, sort_keys=False))
 
     def _new_log(self) -> Path:
