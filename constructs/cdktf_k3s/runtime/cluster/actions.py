@@ -17,7 +17,7 @@ from cdktf_k3s.runtime.cluster.tokens import password
 from cdktf_k3s.runtime.cluster.view import Api
 from cdktf_k3s.runtime.errors import DeployError
 from cdktf_k3s.runtime.layout import Group
-from cdktf_k3s.runtime.progress import notice
+from cdktf_k3s.runtime.progress import busy, notice
 from cdktf_k3s.runtime.ssh import CommandFailed, Session, Unreachable
 from cdktf_k3s.runtime.waiting import attempts, together
 from cdktf_k3s.spec.durations import duration_seconds
@@ -77,10 +77,11 @@ class Actions:
             return
         ready = ready and config.flannel_backend != "none"  # until the user's own pod network runs, none is
         api = self._api_near(machine)
-        async for _ in attempts(self._start_seconds):
-            node = await api.node(machine.node_name)
-            if node and (not ready or node_objects.is_ready(node)):
-                return
+        with busy(machine.node_name, "wait for its Node"):
+            async for _ in attempts(self._start_seconds):
+                node = await api.node(machine.node_name)
+                if node and (not ready or node_objects.is_ready(node)):
+                    return
         raise DeployError(
             f"{machine.node_name}: its Node did not {'become Ready' if node else 'appear'} within start_timeout. "
             f"See `journalctl -u {layout.K3S_UNIT[machine.role]}` on it."
@@ -210,7 +211,8 @@ class Actions:
             if step.upgrade_system:
                 await self._session(machine).script("upgrade_system", timeout=3600)
             if step.upgrade_system or step.resize:
-                await self._power_cycle(machine, resize=step.resize)
+                with busy(name, "wait for it to boot"):
+                    await self._power_cycle(machine, resize=step.resize)
             if step.upgrade_system:
                 note = trigger_note(self._spec.system_upgrade_trigger).encode()
                 await self._session(machine).script("write_note", layout.SYSTEM_UPGRADE_TRIGGER, stdin=note)

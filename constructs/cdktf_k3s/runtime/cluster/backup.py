@@ -18,6 +18,7 @@ from cdktf_k3s.runtime.cluster.k3s_settings import fixed_flags
 from cdktf_k3s.runtime.cluster.tokens import Tokens, tokens_in_force
 from cdktf_k3s.runtime.cluster.version import Version
 from cdktf_k3s.runtime.errors import DeployError, Refusal
+from cdktf_k3s.runtime.progress import busy
 
 _FORMAT = 1
 _ABOUT = "backup.json"
@@ -42,7 +43,8 @@ async def save_backup(fleet: Fleet, destination: Path) -> None:
     api = fleet.api()
     facts = fleet.facts[api.session.login.id]
     tokens = tokens_in_force([fleet.facts[login.id] for login in fleet.serving()], None)
-    remote = await take_snapshot(api, "backup")
+    with busy(api.session.login.node_name, "take a snapshot of etcd"):
+        remote = await take_snapshot(api, "backup")
     name = "snapshot.zip" if PurePosixPath(remote).suffix == ".zip" else "snapshot"
     about = {
         "format": _FORMAT,
@@ -57,7 +59,8 @@ async def save_backup(fleet: Fleet, destination: Path) -> None:
     try:
         with tempfile.TemporaryDirectory(dir=destination.parent) as folder:
             scratch = Path(folder)
-            await api.session.download(remote, scratch / name)
+            with busy(api.session.login.node_name, "send the snapshot"):
+                await api.session.download(remote, scratch / name)
             (scratch / _ABOUT).write_text(json.dumps(about, indent=2))
             (scratch / "draft").touch(0o600)
             with tarfile.open(scratch / "draft", "w") as archive:

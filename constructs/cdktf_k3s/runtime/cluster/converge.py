@@ -19,7 +19,7 @@ from cdktf_k3s.runtime.cluster.run import Run, start_run
 from cdktf_k3s.runtime.cluster.steps import Plan, Step
 from cdktf_k3s.runtime.cluster.unit_files import host_port
 from cdktf_k3s.runtime.errors import DeployError
-from cdktf_k3s.runtime.progress import notice, report
+from cdktf_k3s.runtime.progress import doing, notice, report
 from cdktf_k3s.runtime.waiting import together
 from cdktf_k3s.spec.handover import API_PORT, RESTORE_VARIABLE
 
@@ -64,8 +64,8 @@ async def _follow(run: Run, actions: Actions, plan: Plan) -> None:
         taken[step] += 1
         if taken[step] > _MOST_REPEATS:
             raise DeployError(f"{step.name}: this was done twice, and is still needed: {step}.")
-        report(step.name, str(step))
-        await actions.perform(step)
+        with doing(step.name, str(step)):
+            await actions.perform(step)
 
     while True:
         for message in plan.notices:

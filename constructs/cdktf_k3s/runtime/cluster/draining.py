@@ -5,7 +5,7 @@ from __future__ import annotations
 from cdktf_k3s.runtime.cluster import node_objects
 from cdktf_k3s.runtime.cluster.view import Api
 from cdktf_k3s.runtime.errors import DeployError
-from cdktf_k3s.runtime.progress import report
+from cdktf_k3s.runtime.progress import busy, report
 from cdktf_k3s.runtime.ssh import CommandFailed
 from cdktf_k3s.spec.control_plane import DrainOptions
 from cdktf_k3s.spec.durations import duration_seconds
@@ -38,4 +38,5 @@ async def drain(api: Api, name: str, options: DrainOptions, *, kubelet_runs: boo
 async def _kubectl_drain(api: Api, name: str, timeout: str, flags: list[str]) -> None:
     flags = ["--ignore-daemonsets", "--delete-emptydir-data", "--force", f"--timeout={timeout}", *flags]
     # To kubectl, no time means no limit.
-    await api.kubectl("drain", name, *flags, timeout=(duration_seconds(timeout) or _A_WEEK) + 120)
+    with busy(name, "wait for its pods to leave"):
+        await api.kubectl("drain", name, *flags, timeout=(duration_seconds(timeout) or _A_WEEK) + 120)

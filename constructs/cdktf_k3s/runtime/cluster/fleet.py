@@ -17,6 +17,7 @@ from cdktf_k3s.runtime.cluster.pins import with_trusted_keys
 from cdktf_k3s.runtime.cluster.roster import Roster
 from cdktf_k3s.runtime.cluster.view import Api, View
 from cdktf_k3s.runtime.errors import DeployError, Refusal
+from cdktf_k3s.runtime.progress import busy
 from cdktf_k3s.runtime.waiting import together
 from cdktf_k3s.spec.machine import Login
 from cdktf_k3s.spec.secret import FROM_TERRAFORM, Secret
@@ -68,7 +69,8 @@ class Fleet:
             raise ssh.no_answer(login, "none within ssh_timeout")
         if old := self.sessions.pop(login.id, None):
             old.close()
-        self.sessions[login.id] = await ssh.connect(login, host_key, self._keys)
+        with busy(login.node_name, "log in"):
+            self.sessions[login.id] = await ssh.connect(login, host_key, self._keys)
         self.failures.pop(login.id, None)
         return self.sessions[login.id]
 
@@ -80,7 +82,8 @@ class Fleet:
 
     async def observe(self, login: Login, *, patience: int = 0, node_ip: str = "") -> Facts:
         session = self.sessions[login.id]
-        self.facts[login.id] = await observe(session, self.roster.api_port, patience=patience, node_ip=node_ip)
+        with busy(login.node_name, "look at the machine"):
+            self.facts[login.id] = await observe(session, self.roster.api_port, patience=patience, node_ip=node_ip)
         return self.facts[login.id]
 
     def refuse_stranger(self, login: Login) -> None:

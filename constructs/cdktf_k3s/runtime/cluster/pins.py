@@ -11,6 +11,7 @@ from typing import Any
 import asyncssh
 
 from cdktf_k3s.runtime.cluster.roster import Roster, machines_of
+from cdktf_k3s.runtime.progress import busy
 from cdktf_k3s.runtime.ssh import Unreachable, fetch_host_key
 from cdktf_k3s.runtime.waiting import retry, together
 from cdktf_k3s.spec.control_plane import ControlPlaneSpec
@@ -29,7 +30,7 @@ async def scan(document: Mapping[str, Any]) -> dict[str, str]:
     host_keys = {login.id: known[login.id] for login in logins if login.id in known}
 
     async def pin(login: Login) -> None:
-        with suppress(Unreachable):
+        with suppress(Unreachable), busy(login.node_name, "wait for SSH"):
             seconds = duration_seconds(spec.ssh_timeout)
             host_keys[login.id] = await retry(lambda: fetch_host_key(login), Unreachable, seconds)
 

@@ -22,7 +22,7 @@ from cdktf_k3s.runtime.cluster.steps import Prepare
 from cdktf_k3s.runtime.cluster.tokens import Tokens, configured_tokens
 from cdktf_k3s.runtime.errors import Refusal
 from cdktf_k3s.runtime.layout import Group
-from cdktf_k3s.runtime.progress import report
+from cdktf_k3s.runtime.progress import busy, doing, report
 from cdktf_k3s.runtime.ssh import CommandFailed
 from cdktf_k3s.runtime.waiting import together
 from cdktf_k3s.spec.handover import RESTORE_OVER_RUNNING_VARIABLE
@@ -40,11 +40,13 @@ async def restore(run: Run, actions: Actions, path: Path) -> None:
         if reasons := list(_objections(run, situation, backup, first)):
             raise Refusal("\n".join(reasons))
 
-        await together(actions.perform(Prepare(host.name)) for host in situation.wanted if host.unprepared)
+        with busy("cluster", str(Prepare(""))):
+            await together(actions.perform(Prepare(host.name)) for host in situation.wanted if host.unprepared)
         # Sent first: it takes long, and may fail.
         session = run.fleet.sessions[first.id]
         snapshot = f"{layout.RECORDS}/restoring"
-        await session.script("write_note", snapshot, stdin=backup.snapshot, timeout=3600)
+        with busy(first.node_name, f"receive {path.name}"):
+            await session.script("write_note", snapshot, stdin=backup.snapshot, timeout=3600)
 
     # All get the stamp, so that a restore that fails is not followed by a new, empty cluster.
     marked = [host for host in situation.hosts if host.installed or host.wanted]
@@ -54,14 +56,14 @@ async def restore(run: Run, actions: Actions, path: Path) -> None:
     await together(actions.clear(run.fleet.sessions[host.id].login, "keep-datastore", RESTORING) for host in marked)
     await run.look_again(host.name for host in marked)
 
-    report(first.node_name, f"restore {path.name}")
-    await actions.send(first, "write_files", groups=(Group.K3S, Group.LIVE), founding=True)
-    try:
-        await session.script("restore", binary_of(run.seen.version), snapshot, timeout=3600)
-    except CommandFailed as error:
-        await actions.clear(first, "keep-datastore", RESTORING)
-        raise CommandFailed(f"{error}\nWhat the servers had is kept in {layout.RECORDS}/set-aside.") from None
-    await actions.start(first, founding=True)
+    with doing(first.node_name, f"restore {path.name}"):
+        await actions.send(first, "write_files", groups=(Group.K3S, Group.LIVE), founding=True)
+        try:
+            await session.script("restore", binary_of(run.seen.version), snapshot, timeout=3600)
+        except CommandFailed as error:
+            await actions.clear(first, "keep-datastore", RESTORING)
+            raise CommandFailed(f"{error}\nWhat the servers had is kept in {layout.RECORDS}/set-aside.") from None
+        await actions.start(first, founding=True)
     await run.fleet.observe(first)
 
     # The snapshot's Nodes describe machines that are gone, however Ready they look.
