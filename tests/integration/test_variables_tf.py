@@ -92,7 +92,8 @@ def test_whatever_terraform_rejects_we_reject(module):
     assert missed == []
 
 
-def test_kubelet_configs_of_different_shapes_get_terraforms_verdict(module):
+def test_kubelet_configs_of_different_shapes_are_the_one_place_where_we_accept_more(module):
+    """`list(any)` makes Terraform look for one type for all items. The kubelet reads each file by itself."""
     generator = random.Random(2)
     values = [1, "a", True, [], ["a"], ["a", 1], [{"a": 1}], {}, {"a": 1}, {"b": "x"}, {"a": [1]}, None]
 
@@ -102,8 +103,9 @@ def test_kubelet_configs_of_different_shapes_get_terraforms_verdict(module):
     cases = [smallest(kubelet_configs=[config() for _ in range(generator.randint(2, 3))]) for _ in range(200)]
     verdicts = terraform_accepts(module, cases)
     assert 20 < sum(verdicts) < 180
-    ours = [not problems(ControlPlaneSpec.parse, case) for case in cases]
-    assert [(a, case["kubelet_configs"]) for case, a, b in zip(cases, ours, verdicts, strict=True) if a != b] == []
+    # As text, since 1 == True.
+    kept = [json.dumps(ControlPlaneSpec.parse(case).kubelet_configs) for case in cases]
+    assert kept == [json.dumps(case["kubelet_configs"]) for case in cases]
 
 
 def shared_part(value):

@@ -69,25 +69,6 @@ def _kubelet_config(config: dict[str, Any]) -> dict[str, Any]:
     return config
 
 
-def _share_a_type(values: list[Any]) -> bool:
-    """Whether Terraform can make one list of them."""
-    parts = [dict(enumerate(value)) if isinstance(value, list) else value for value in values]
-    nested = [part for part in parts if isinstance(part, dict)]
-    if not nested:
-        return True
-    if len(nested) < len(values) or len({isinstance(value, list) for value in values}) > 1:
-        return False
-    if all(part.keys() == nested[0].keys() for part in nested):
-        return all(_share_a_type([part[key] for part in nested]) for key in nested[0])
-    return _share_a_type([value for part in nested for value in part.values()])
-
-
-def _of_one_shape(configs: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    if not _share_a_type(configs):
-        raise ValueError("items that hold lists or mappings must all have the same keys; merge them into one item")
-    return configs
-
-
 def _no_literal_credentials(registries: dict[str, Any]) -> dict[str, Any]:
     refuse(
         Problem(path, LITERAL_SECRET)
@@ -111,8 +92,6 @@ _COUNT, _SIZE = at_most(MAX_FILES, "files"), AfterValidator(_small_enough)
 Files = Annotated[dict[_FileName, TextOrSecret], WithoutNulls, _COUNT, _SIZE]
 Manifests = Annotated[dict[_ManifestName, TextOrSecret], WithoutNulls, _COUNT, _SIZE, AfterValidator(_distinct_addons)]
 KubeletConfigs = Annotated[
-    list[Annotated[Data, AfterValidator(_kubelet_config)]],
-    at_most(MAX_KUBELET_CONFIGS, "configurations"),
-    AfterValidator(_of_one_shape),
+    list[Annotated[Data, AfterValidator(_kubelet_config)]], at_most(MAX_KUBELET_CONFIGS, "configurations")
 ]
 RegistriesConfig = Annotated[DataWithSecrets, AfterValidator(_no_literal_credentials)]
