@@ -195,7 +195,7 @@ def test_h14_a_cancelled_command_gets_to_finish_and_then_the_firewall_closes(syn
 
 
 @needs_hcloud_provider
-def test_in_an_app_of_ones_own_plan_says_that_machines_do_not_exist_yet_and_cost_reads_variables(tmp_path, sim):
+def test_in_an_app_of_ones_own_plan_shows_the_steps_of_servers_yet_to_be_made_and_cost_reads_variables(tmp_path, sim):
     # Helm would fetch the two charts from Hetzner, even for a plan.
     settings = SMALLEST | {"ccm": {"enabled": False}, "csi": {"enabled": False}}
     settings["ssh_public_keys"] = [make_key(tmp_path / ".ssh/id_ed25519")]
@@ -220,7 +220,44 @@ app.synth()
     planned = cli(tmp_path, "plan", **env).stdout
 
     assert sum(line.split()[0] == "create" for line in planned.splitlines() if "hcloud_server." in line) == 3
-    assert "kube: the steps on the nodes cannot be shown, because some machines or values do not exist yet" in planned
+    assert re.findall(r"(?m)^(\d) +prod-control-\(new (\d)\) +(start|join)", planned) == [
+        *(("2", "1", "start"), ("3", "2", "join"), ("4", "3", "join"))
+    ], planned
     assert {request.method for request in sim.requests} == {"GET"}
     assert "cx33" in cli(tmp_path, "cost", **env).stdout
     assert "TF_VAR_" in refusal(tmp_path, "cost", **sim.env)
+
+
+@pytest.mark.parametrize("engine", ["terraform", "tofu"])
+def test_plan_shows_the_steps_for_unknown_addresses_and_secrets_but_not_for_an_unknown_version(tmp_path, engine):
+    (tmp_path / "app.py").write_text("""
+from cdktf import App, DataResource, TerraformStack
+from cdktf_k3s import K3sControlPlane
+
+app = App()
+stack = TerraformStack(app, "mine")
+later = DataResource(stack, "later", input={"text": "${uuid()}"}).get_string_attribute("output.text")
+for id, version in (("open", None), ("unforeseeable", later)):
+    K3sControlPlane(
+        stack,
+        id,
+        k3s_version=version,
+        api_server={"virtual_ip": later, "virtual_router_id": 51, "hosts": [later]},
+        tokens={"server": later, "agent": f"{later}a"},
+        ssh_private_keys=[{"name": "made", "data": later}],
+        server_machines={"a": {"name": "a", "ssh": {"address": later}, "config": {"cluster_init": True}}},
+        agent_machine_groups={"g": {"b": {"name": "b", "ssh": {"address": later}, "config": {"node_ip": later}}}},
+    )
+app.synth()
+""")
+    set_app(tmp_path, f"'{sys.executable}' app.py")
+
+    known, unknown = json.loads(cli(tmp_path, "plan", "--json", TERRAFORM_BINARY_NAME=engine).stdout)["clusters"]
+
+    assert [(step["wave"], step["node"], step["kind"]) for step in known["steps"]] == [
+        *((1, "server-a", "Prepare"), (1, "agent-g-b", "Prepare")),
+        *((2, "server-a", "Found"), (3, "agent-g-b", "Join")),
+    ], known
+    assert known["new_nodes"] == ["server-a", "agent-g-b"]
+    assert not unknown["known"] and "depend on k3s_version" in unknown["notices"][0]
+    assert [path.name for path in tmp_path.glob("cdktf.out/stacks/mine/*.tf.json")] == ["cdk.tf.json"]

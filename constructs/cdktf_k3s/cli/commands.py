@@ -50,16 +50,15 @@ def plan(json: Json = False, stack: StackName = None) -> None:
     """Show what a deploy would restart, drain or remove, and why."""
     import asyncio
 
-    from cdktf_k3s.cli import output
+    from cdktf_k3s.cli import live, output
     from cdktf_k3s.cli.project import enter_stack
-    from cdktf_k3s.runtime import terraform
-    from cdktf_k3s.runtime.cluster.preview import preview
+    from cdktf_k3s.runtime.cluster.preview import plan_with_orders, preview
 
     entered = enter_stack(stack)
     paths = entered.control_planes()
-    with output.working("Waiting for Terraform's plan", quiet=json):
-        planned = terraform.plan()
-    with output.working("Looking at the machines", quiet=json):
+    with live.working("terraform", "plan", logged=not json):
+        planned = plan_with_orders(entered.synthesized, paths)
+    with live.working("cluster", "look at the machines", logged=not json):
         report = asyncio.run(preview(entered.synthesized, planned, paths))
     (output.as_json if json else output.show_preview)(report)
     raise typer.Exit(1 if any(cluster.refusal for cluster in report.clusters) else 0)
@@ -70,12 +69,12 @@ def status(json: Json = False, stack: StackName = None, skip_synth: SkipSynth = 
     """Show nodes, etcd, add-ons and drift. Exits with 2 if unhealthy."""
     import asyncio
 
-    from cdktf_k3s.cli import output
+    from cdktf_k3s.cli import live, output
     from cdktf_k3s.cli.targets import deployed
     from cdktf_k3s.runtime.cluster.status import status
 
     cluster = deployed(stack, skip_synth)
-    with output.working("Looking at the machines", quiet=json):
+    with live.working("cluster", "look at the machines", logged=not json):
         report = asyncio.run(status(cluster))
     (output.as_json if json else output.show_status)(report)
     raise typer.Exit(0 if report.healthy else 2)
@@ -102,11 +101,14 @@ def kubeconfig(
     """Print the path of a kubeconfig that holds no credential."""
     import asyncio
 
+    from cdktf_k3s.cli import live
     from cdktf_k3s.cli.targets import deployed
 
     destination = standalone and standalone.absolute()
     cluster = deployed(stack, skip_synth)
-    print(asyncio.run(cluster.save_standalone_kubeconfig(destination) if destination else cluster.kubeconfig()))
+    with live.following():
+        path = asyncio.run(cluster.save_standalone_kubeconfig(destination) if destination else cluster.kubeconfig())
+    print(path)
 
 
 @app.command()
@@ -145,14 +147,15 @@ def trust(node: Node, json: Json = False, stack: StackName = None, skip_synth: S
     """Accept the new host key of a machine that you rebuilt."""
     import asyncio
 
-    from cdktf_k3s.cli import output
+    from cdktf_k3s.cli import live, output
     from cdktf_k3s.cli.targets import deployed
     from cdktf_k3s.runtime.cluster import pins
 
     cluster = deployed(stack, skip_synth)
     login = cluster.login(node)
     old = pins.fingerprint(key) if (key := cluster.pinned.host_keys.get(login.id)) else None
-    new = pins.fingerprint(asyncio.run(pins.trust(cluster.pinned, login)))
+    with live.working(node, "ask for its host key"):
+        new = pins.fingerprint(asyncio.run(pins.trust(cluster.pinned, login)))
     if json:
         output.as_json({"node": node, "old": old, "new": new})
     elif old == new:
@@ -173,7 +176,7 @@ def backup(
     import asyncio
     from datetime import UTC, datetime
 
-    from cdktf_k3s.cli import output
+    from cdktf_k3s.cli import live, output
     from cdktf_k3s.cli.targets import deployed
     from cdktf_k3s.runtime.cluster.backup import save_backup
 
@@ -185,7 +188,7 @@ def backup(
         async with cluster.fleet() as fleet:
             await save_backup(fleet, destination)
 
-    with output.working("Taking a snapshot and fetching it", quiet=json):
+    with live.working("cluster", "take a snapshot and fetch it", logged=not json):
         asyncio.run(save())
     if json:
         output.as_json({"file": str(destination), "bytes": destination.stat().st_size})

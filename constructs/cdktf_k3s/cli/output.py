@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
@@ -23,16 +22,6 @@ if not _console.is_terminal:
 
 def say(text: str = "", style: str | None = None) -> None:
     _console.print(text, style=style, soft_wrap=True)
-
-
-def working(what: str, *, quiet: bool) -> AbstractContextManager[object]:
-    """A spinner on a terminal, and one plain line in a log."""
-    errors = Console(stderr=True)
-    if errors.is_terminal:
-        return errors.status(what)
-    if not quiet:
-        errors.print(f"{what}...", highlight=False)
-    return nullcontext()
 
 
 def as_json(report: object) -> None:
@@ -97,11 +86,7 @@ def _show_steps(cluster: ClusterPreview) -> None:
     if cluster.refusal:
         say(f"{cluster.construct}: a deploy would be refused.\n{cluster.refusal}", "red")
     elif not cluster.known:
-        say(
-            f"{cluster.construct}: the steps on the nodes cannot be shown, because some machines or values do not "
-            "exist yet. The deploy makes them first. New machines then join before old ones are drained and deleted.",
-            "bold",
-        )
+        say(f"{cluster.construct}: the steps on the nodes cannot be shown yet.", "bold")
     elif not cluster.steps:
         say(f"{cluster.construct}: no node would restart, drain or leave.", "bold")
 

@@ -7,10 +7,13 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from cdktf_k3s.cli import live
+from cdktf_k3s.cli.location import SETTINGS_FILE, project_folder
 from cdktf_k3s.cli.programs import hand_over
 from cdktf_k3s.runtime import state, terraform
 from cdktf_k3s.runtime.documents import expand
@@ -20,13 +23,6 @@ from cdktf_k3s.spec.handover import LAUNCHER, PROJECT_VARIABLE
 
 if TYPE_CHECKING:
     from cdktf_k3s.spec.hetzner.order import Order
-
-SETTINGS_FILE = "cdktf.json"
-
-
-def project_folder() -> Path | None:
-    here = Path.cwd()
-    return next((folder for folder in (here, *here.parents) if (folder / SETTINGS_FILE).is_file()), None)
 
 
 @dataclass(frozen=True)
@@ -52,16 +48,20 @@ class Stack:
         return Order.from_terraform(expand(order, []))
 
     def open_state(self) -> None:
-        try:
-            state.resources()
-        except DeployError:
-            terraform.init()
-            state.resources()
+        with live.working("terraform", "read the state"):
+            try:
+                state.resources()
+            except DeployError:
+                terraform.init()
+                state.resources()
 
     def apply(self, *options: str, auto_approve: bool, env: dict[str, str] | None = None) -> int:
         """Terraform shows its plan and asks."""
-        terraform.init()
-        return hand_over([state.terraform_binary(), "apply", *options, *["-auto-approve"] * auto_approve], env)
+        with live.working("terraform", "init"):
+            terraform.init()
+        argv = [state.terraform_binary(), "apply", *options, *["-auto-approve"] * auto_approve]
+        with live.following() if sys.stdout.isatty() else nullcontext() as output:
+            return hand_over(argv, env, output=output)
 
     def one_of(self, paths: list[str], kind: str) -> str:
         """The construct that the user means, of those of one kind that the stack has."""
@@ -115,9 +115,17 @@ def _read_settings(path: Path) -> dict[str, Any]:
 def _synthesize(project: Path, settings: dict[str, Any], output: Path) -> None:
     env = {**os.environ, "CDKTF_OUTDIR": str(output), "CDKTF_CONTEXT_JSON": json.dumps(settings.get("context", {}))}
     # What the app prints must not end up in our own output, which may be JSON.
-    done = subprocess.run(
-        settings["app"], shell=True, cwd=project, env=env, stdin=subprocess.DEVNULL, stdout=sys.stderr, check=False
-    )
+    with live.working("app", "synthesize") as journal:
+        done = subprocess.run(
+            settings["app"],
+            shell=True,
+            cwd=project,
+            env=env,
+            stdin=subprocess.DEVNULL,
+            stdout=journal or sys.stderr,
+            stderr=journal,
+            check=False,
+        )
     if done.returncode:
         raise DeployError(
             f"`{settings['app']}` failed. Fix that; or, to only look at the cluster of the last synthesis, "

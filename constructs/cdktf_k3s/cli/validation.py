@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from cdktf_k3s.cli.project import project_folder
+from cdktf_k3s.cli.location import project_folder
 from cdktf_k3s.runtime.errors import Refusal
 from cdktf_k3s.spec.cluster_file import DEFAULT_FILE, FILE_VARIABLE, ClusterFile, ClusterFileError
 from cdktf_k3s.spec.errors import dotted

@@ -42,10 +42,11 @@ class Synthesized:
         """As it is written, with its expressions."""
         return dict(self._config["locals"][_local_name(probe.arguments["query"]["document"])])
 
-    def passed_to(self, step: Block) -> list[Any]:
-        """The values of the step's secrets that are Terraform tokens."""
-        digest = step.arguments["triggers"].get("secrets")
-        return list(self.value_of_local(digest)) if digest else []
+    @staticmethod
+    def envelope_of(step: Block) -> str:
+        """The expression for all that the step receives: its `document`, and the secrets that are `passed` to it."""
+        (provisioner,) = step.arguments["provisioner"]
+        return str(re.findall(r"\{document = .*?\}", provisioner["local-exec"]["environment"])[0])
 
     def value_of_local(self, expression: str) -> Any:
         """Of the last local in the expression. Terraform is asked only if need be, since that locks the state."""

@@ -6,11 +6,15 @@ import base64
 import json
 import subprocess
 import tempfile
+from collections.abc import Mapping
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 from cdktf_k3s.runtime.errors import DeployError
 from cdktf_k3s.runtime.state import terraform_binary
+
+_ASKED = "cdktf_k3s_preview"
 
 
 def _run(*arguments: str, stdin: str = "") -> str:
@@ -26,11 +30,27 @@ def init() -> None:
     _run("init", "-input=false", "-no-color")
 
 
-def plan() -> dict[str, Any]:
-    """In Terraform's JSON format. It takes no lock, so it never stands in a deploy's way."""
+def plan(asking: Mapping[str, str]) -> dict[str, Any]:
+    """In Terraform's JSON format. It takes no lock, so it never stands in a deploy's way.
+
+    `asking` adds outputs, by name and expression. Only so does a plan show the known parts of a local.
+    """
     init()
+    # To a deploy that meets this file, the outputs are null, so that it stores none of them.
+    blocks = [
+        {"variable": {_ASKED: {"type": "bool", "default": False}}},
+        *(
+            {"output": {name: {"value": f"${{var.{_ASKED} ? {code} : null}}", "sensitive": True}}}
+            for name, code in asking.items()
+        ),
+    ]
+    questions = Path(f"{_ASKED}.tf.json")
     with tempfile.TemporaryDirectory() as private:
-        _run("plan", "-input=false", "-no-color", "-lock=false", f"-out={private}/plan")
+        try:
+            questions.write_text(json.dumps(blocks))
+            _run("plan", "-input=false", "-no-color", "-lock=false", f"-var={_ASKED}=true", f"-out={private}/plan")
+        finally:
+            questions.unlink(missing_ok=True)
         return dict(json.loads(_run("show", "-json", f"{private}/plan")))
 
 

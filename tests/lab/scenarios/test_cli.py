@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import stat
 import subprocess
@@ -15,6 +16,7 @@ import yaml
 from tests.installation import git_url, install, wheel
 from tests.lab.job import Job
 from tests.lab.machines import lab_access, machine
+from tests.terminal import Terminal
 
 _serials = count(1)
 APP_WITH_A_VARIABLE = """
@@ -25,6 +27,21 @@ app = App()
 stack = TerraformStack(app, "own")
 key = TerraformVariable(stack, "key", sensitive=True).string_value
 K3sControlPlane(stack, "kube", **{k3s} | dict(ssh_private_keys=[dict(name="me", data=key)]))
+app.synth()
+"""
+APP_WITH_UNKNOWN_ADDRESSES = """
+from cdktf import App, DataResource, LocalBackend, TerraformStack
+from cdktf_k3s import K3sControlPlane
+
+app = App()
+stack = TerraformStack(app, "mine")
+LocalBackend(stack, path="../../../mine.tfstate")
+k3s = {k3s}
+k3s["server_machines"]["s9"] = dict(name="s9", ssh=dict(address="10.77.0.99"))
+for name, server in k3s["server_machines"].items():
+    made = DataResource(stack, name, input=server["ssh"])
+    server["ssh"] = dict(address=made.get_string_attribute("output.address"))
+K3sControlPlane(stack, "k3s", **k3s)
 app.synth()
 """
 
@@ -152,6 +169,8 @@ def test_plan_tells_what_an_edit_would_do_and_does_none_of_it(user):
     start, state = user.k3s_start(), (user.folder / "mine.tfstate").read_bytes()
     (agent,) = user.lab.boot("a1")
 
+    with user.running(APP_WITH_UNKNOWN_ADDRESSES.format(k3s=user.k3s)):
+        grown = user.report("plan")
     with user.editing(k3s_version="1.35.2+k3s1", agent_machine_groups={"work": {"a1": machine(agent, node_name="a1")}}):
         report = user.report("plan")
     with user.editing(k3s_version="1.34.1+k3s1"):
@@ -163,6 +182,7 @@ def test_plan_tells_what_an_edit_would_do_and_does_none_of_it(user):
     ]
     assert "1.35.1+k3s1 to 1.35.2+k3s1" in report["clusters"][0]["steps"][3]["description"]
     assert report["changes"] == []
+    assert steps(grown) == [("server-s9", "Prepare"), ("cluster", "Snapshot"), ("server-s9", "Join"), ("s1", "Sync")]
     assert "would be refused" in refused and "1.34.1" in refused
     assert (user.k3s_start(), (user.folder / "mine.tfstate").read_bytes()) == (start, state)
     assert not agent.exists("/etc/rancher")
@@ -191,7 +211,14 @@ def test_backup_trust_and_restore_bring_a_lost_server_back(user):
 
     assert user.report("trust", "s1", "--skip-synth") == {"node": "s1", "old": old, "new": fingerprint(user.host)}
     user.lab.operator.run(["cdktf", "synth"], user.env, user.folder)  # must not forget the trust
-    user.cli("restore", os.path.relpath(saved, user.folder), "--auto-approve")
+    argv = [user.command, "restore", os.path.relpath(saved, user.folder)]
+    with Terminal(argv, user.env | {"TF_INPUT": "1"}, user.folder, start=user.lab.operator.popen) as terminal:
+        terminal.until(lambda: terminal.text.endswith("Enter a value:"))
+        terminal.type("yes\n")
+        terminal.until(lambda: re.search(r"[^✓] \d:\d\d s1 restore mine-", terminal.text))
+        print(terminal.text[-1500:])
+        assert terminal.wait() == 0 and re.search(r"✓ \d:\d\d s1 restore mine-", terminal.text), terminal.text
+        print(terminal.text[-3000:])
 
     assert user.kubectl("get", "configmap", "precious", "-oname") == "configmap/precious\n"
 

@@ -65,6 +65,24 @@ def test_plan_shows_a_resize_and_leaves_the_server_alone(project, cloud):
     assert {request.method for request in cloud.requests} == {"GET"}
 
 
+def test_plan_shows_new_servers_joining_before_the_old_one_leaves(project, cloud):
+    hetzner, (old,) = project.config["hetzner"], cloud.servers()
+    pool = hetzner["server_pools"]["control"]
+
+    with patch.dict(hetzner, server_pools={"next": pool}, agent_pools={"work": pool}):
+        planned = project.cli("plan")
+
+    print(planned.output)
+    rows = [row.split(maxsplit=1)[1] for row in planned.output.splitlines() if row[:1].isdigit()]
+    assert [" ".join(row.split()) for row in rows if "download" not in row] == [
+        "cluster take a snapshot of etcd",
+        "lab-next-(new 1) join the cluster",
+        "lab-work-(new 1) join the cluster",
+        f"{old} drain, then remove its etcd member, then stop k3s and clear the machine, then delete its Node",
+    ], planned.output
+    assert list(cloud.servers()) == [old]
+
+
 def test_replace_joins_a_new_server_before_the_only_old_one_leaves(project, cloud):
     (old,) = cloud.servers()
     project.kubectl("create", "configmap", "precious")

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+from cdktf_k3s.runtime import terraform
+from cdktf_k3s.runtime.cluster.facts import Facts
+from cdktf_k3s.runtime.cluster.forecast import SOME_ADDRESS, Forecast, Unforeseeable
 from cdktf_k3s.runtime.cluster.order import Order
 from cdktf_k3s.runtime.cluster.pins import scan
 from cdktf_k3s.runtime.cluster.run import start_run
-from cdktf_k3s.runtime.documents import expand
+from cdktf_k3s.runtime.cluster.steps import Plan
 from cdktf_k3s.runtime.errors import Refusal
 from cdktf_k3s.runtime.synthesized import Synthesized
 from cdktf_k3s.spec.handover import MEMORY_NAME
+from cdktf_k3s.spec.machine import Login, Machine
 
 _VERBS = {("create", "delete"): "replace", ("delete", "create"): "replace"}
 
@@ -39,8 +42,10 @@ class NodeStep:
 class ClusterPreview:
     construct: str
     known: bool = True
-    """False if the steps depend on machines or values that the deploy has yet to make."""
+    """False if the steps depend on a value that only the deploy will learn. A notice names it."""
     steps: list[NodeStep] = field(default_factory=list)
+    new_nodes: list[str] = field(default_factory=list)
+    """Those whose machines the deploy has yet to make."""
     notices: list[str] = field(default_factory=list)
     refusal: str | None = None
 
@@ -51,6 +56,17 @@ class Preview:
     """Terraform's own, without the control plane's bookkeeping."""
     warnings: list[str]
     clusters: list[ClusterPreview]
+
+
+def plan_with_orders(stack: Synthesized, control_planes: list[str]) -> dict[str, Any]:
+    """Terraform's plan, with what each reconciler would be given."""
+    return terraform.plan(
+        {_output_for(stack, path): stack.envelope_of(stack.blocks[f"{path}/converge"]) for path in control_planes}
+    )
+
+
+def _output_for(stack: Synthesized, path: str) -> str:
+    return f"cdktf_k3s_order_{stack.control_planes().index(path)}"
 
 
 async def preview(stack: Synthesized, plan: Mapping[str, Any], control_planes: list[str]) -> Preview:
@@ -82,24 +98,15 @@ def _changes(stack: Synthesized, plan: Mapping[str, Any]) -> Iterator[Change]:
 
 
 async def _cluster(stack: Synthesized, plan: Mapping[str, Any], path: str) -> ClusterPreview:
-    step = stack.blocks[f"{path}/converge"]
-    changes = {each["address"]: each["change"] for each in plan["resource_changes"] if "deposed" not in each}
-    change, applied = changes[step.address], changes[stack.blocks[f"{path}/applied"].address]
-    if change["actions"] == ["no-op"]:
+    address = stack.blocks[f"{path}/converge"].address
+    change = next(each for each in plan["resource_changes"] if each["address"] == address and "deposed" not in each)
+    if change["change"]["actions"] == ["no-op"]:
         return ClusterPreview(path)
-    triggers = change["after"].get("triggers", {})
-    if "input" not in triggers or change["after_unknown"]["triggers"].get("secrets"):
-        return ClusterPreview(path, known=False)
-
-    # What Terraform has read is in the plan's copy of the state, unless it was put off until the apply.
-    read = {each["address"]: each["values"] for each in plan["prior_state"]["values"]["root_module"]["resources"]}
-    probed, scanner = read[stack.blocks[f"{path}/probe"].address]["result"], stack.blocks[f"{path}/scan"].address
-    document = expand(json.loads(triggers["input"]), stack.passed_to(step))
-    document |= {"known": probed["known"], "owner": applied["after"]["input"]["owner"]}
-    document |= await scan(document) if scanner in changes else read[scanner]["result"]
     try:
-        async with start_run(Order.read(document), lock=False) as run:
-            planned = run.plan()
+        forecast = Forecast(plan["output_changes"][_output_for(stack, path)], plan["resource_changes"])
+        planned = await _decide(forecast)
+    except Unforeseeable as reason:
+        return ClusterPreview(path, known=False, notices=[str(reason)])
     except Refusal as refusal:
         return ClusterPreview(path, refusal=str(refusal))
     steps = [
@@ -107,4 +114,26 @@ async def _cluster(stack: Synthesized, plan: Mapping[str, Any], path: str) -> Cl
         for number, wave in enumerate(planned.waves, 1)
         for each in wave
     ]
-    return ClusterPreview(path, steps=steps, notices=list(planned.notices))
+    new_nodes = [machine.node_name for machine in forecast.new_machines]
+    return ClusterPreview(path, steps=steps, new_nodes=new_nodes, notices=[*forecast.assumptions(), *planned.notices])
+
+
+async def _decide(forecast: Forecast) -> Plan:
+    """The machines that exist are looked at. The others are taken for blank, and never dialled."""
+    existing = forecast.existing_machines
+    logins = [machine.model_dump(include=set(Login.model_fields)) for machine in existing]
+    order = Order.read(forecast.document | await scan(forecast.document | {"machines": logins}))
+    async with start_run(replace(order, machines={each.node_name: each for each in existing}), lock=False) as run:
+        if forecast.new_machines:
+            run.order = order
+            run.fleet.facts |= {machine.id: _blank(machine) for machine in forecast.new_machines}
+            await run.look_again([])
+        return run.plan()
+
+
+def _blank(machine: Machine) -> Facts:
+    """What a machine says about itself after its first boot."""
+    node_ip = (machine.node_ip or SOME_ADDRESS).partition(",")[0]
+    return Facts(
+        {"architecture": "x86_64", "boot_id": machine.id, "dialled": node_ip, "interfaces": f"2: eth0 inet {node_ip}"}
+    )
