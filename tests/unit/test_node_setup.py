@@ -69,6 +69,7 @@ def test_coreos_on_arm_gets_its_binary_the_selinux_policy_and_no_haproxy_package
     policy = "https://github.com/k3s-io/k3s-selinux/releases/download/v1.7.stable.2"
     rpm = "k3s-selinux-1.7-2.coreos.noarch.rpm"
     assert preparation(settings(selinux_version="1.7.2"), COREOS, tmp_path) == [
+        ("stop_zincati",),
         ("install_packages", "keepalived"),
         ("fetch", f"{layout.RECORDS}/{rpm}", f"{policy}/{rpm}", f"{policy}/sha256sum-coreos-noarch.txt"),
         ("install_selinux_policy", f"{layout.RECORDS}/{rpm}"),

@@ -1,4 +1,4 @@
-"""Puts a k3s release, and the packages around it, on a machine. Nothing that runs is touched."""
+"""Puts a k3s release, and the packages around it, on a machine. A running k3s is not touched."""
 
 from __future__ import annotations
 
@@ -40,9 +40,12 @@ class Releases:
         return needed <= set(facts.release_files) and not self._missing_packages(machine, facts)
 
     async def prepare(self, session: Session, machine: Machine, facts: Facts, version: Version) -> None:
+        is_new_coreos = facts.has("rpm-ostree") and not facts.identity
+        if is_new_coreos:
+            await session.script("stop_zincati")
         if packages := self._missing_packages(machine, facts):
             await session.script("install_packages", *packages, timeout=_AN_HOUR)
-        if facts.has("rpm-ostree") and not facts.identity:
+        if is_new_coreos:
             await self._install_selinux_policy(session)
         architecture, binary = ARCHITECTURES[facts["architecture"]]
         release = f"{self._spec.release_url.rstrip('/')}/v{quote(str(version))}"

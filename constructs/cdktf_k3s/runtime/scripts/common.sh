@@ -45,7 +45,9 @@ record() {
 
 # put SOURCE DESTINATION MODE: a reader, or a power cut, sees the old file or the new one.
 put() {
-  install -D -m "$3" -- "$1" "$2.new"
+  # Not install -D: Ubuntu 26.04's replaces a link on the way, such as one to a data disk, with an empty folder.
+  [[ -d ${2%/*} ]] || (umask 022 && mkdir -p -- "${2%/*}")
+  install -m "$3" -- "$1" "$2.new"
   sync -- "$2.new"
   mv -- "$2.new" "$2"
 }

@@ -20,7 +20,7 @@ if [[ ! -e $file ]]; then
   mkswap "$file.new" >/dev/null
   mv "$file.new" "$file"
 fi
-printf '%s\n' '[Service]' 'Type=oneshot' "ExecStart=swapon $file" '[Install]' 'WantedBy=multi-user.target' |
-  install -m 644 /dev/stdin "$UNITS/$unit"
+printf '%s\n' '[Service]' 'Type=oneshot' "ExecStart=swapon $file" '[Install]' 'WantedBy=multi-user.target' >"$UNITS/$unit"
+chmod 644 "$UNITS/$unit"
 systemctl enable -q "$unit"
 swapon --show=NAME --noheadings | grep -qxF "$file" || swapon "$file"
