@@ -103,12 +103,12 @@ def adopted(settings, **k3s):
 @pytest.mark.parametrize(
     ("settings", "disabled"),
     [
-        ({}, {"servicelb", "local-storage", "traefik"}),
+        ({}, {"servicelb", "local-storage", "traefik", "gateway-api-crd"}),
         ({"ingress": {}}, {"servicelb", "local-storage"}),
         # servicelb cannot change in a running cluster, so both kinds of ingress do without it.
         ({"ingress": {"expose": "nodes"}}, {"servicelb", "local-storage"}),
-        ({"csi": {"default_storage_class": False}}, {"servicelb", "traefik"}),
-        ({"csi": {"enabled": False}, "ccm": {"enabled": False}}, {"traefik"}),
+        ({"csi": {"default_storage_class": False}}, {"servicelb", "traefik", "gateway-api-crd"}),
+        ({"csi": {"enabled": False}, "ccm": {"enabled": False}}, {"traefik", "gateway-api-crd"}),
     ],
 )
 def test_k3s_leaves_out_what_hetzners_parts_replace(settings, disabled):
@@ -142,3 +142,10 @@ def test_the_users_traefik_values_are_merged_over_ours():
         "web": {"hostPort": 80, "asDefault": True},
         "websecure": {"hostPort": 443},
     }
+
+
+def test_a_flag_of_k3s_1_37_is_known_for_servers_only():
+    hardware = {"server_type": "cx23", "locations": ["fsn1"], "extra_config": {"write-kubeconfig-name": "prod"}}
+    assert cloud(server_pools={"control": hardware}).server_pools["control"].extra_config == hardware["extra_config"]
+    with pytest.raises(ConfigError, match="write-kubeconfig-name"):
+        cloud(agent_pools={"work": hardware})

@@ -52,7 +52,8 @@ class ServerNodesConfig(Model):
     default_local_storage_path: Annotated[Text, Matches("/.*", "an absolute path")] | None = None
     """Where the local-path provisioner keeps volumes."""
     disable: list[_Component] | None = None
-    """Components that k3s must not install: coredns, servicelb, traefik, local-storage, metrics-server, runtimes."""
+    """Components that k3s must not install: coredns, servicelb, traefik, local-storage, metrics-server, runtimes
+    and, from 1.37, gateway-api-crd."""
     disable_scheduler: Flag | None = None
     """Runs no default scheduler."""
     disable_cloud_controller: Flag | None = None
@@ -60,7 +61,7 @@ class ServerNodesConfig(Model):
     disable_kube_proxy: Flag | None = None
     """Runs no kube-proxy, for a pod network that replaces it."""
     disable_network_policy: Flag | None = None
-    """Runs without k3s's network policy controller."""
+    """Runs without k3s's network policy controller. Default: true if `flannel_backend` is `none`."""
     disable_helm_controller: Flag | None = None
     """Runs without k3s's Helm controller."""
     etcd_arg: Arguments = {}

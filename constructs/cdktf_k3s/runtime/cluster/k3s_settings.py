@@ -54,6 +54,9 @@ def k3s_flags(spec: ControlPlaneSpec, machine: Machine) -> dict[str, Any]:
     layers: list[Mapping[str, Any]]
     if machine.role == "server":
         defaults = _SERVER_DEFAULTS | _backup_flags(spec.backups)
+        # That controller stops k3s if its node is not Ready within 15 minutes, and none is until a CNI runs.
+        if spec.server_nodes_config.flannel_backend == "none":
+            defaults["disable-network-policy"] = True
         # etcd limits the one by the other, so a user who sets either gets neither of ours.
         if _QUICK_ELECTIONS.keys().isdisjoint(spec.server_nodes_config.etcd_arg):
             defaults["etcd-arg"] = _QUICK_ELECTIONS

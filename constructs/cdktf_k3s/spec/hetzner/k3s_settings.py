@@ -53,6 +53,8 @@ def on_hetzner(k3s: ControlPlaneSpec, cloud: HetznerSpec) -> ControlPlaneSpec:
         "servicelb": cloud.ccm.enabled,
         "local-storage": cloud.csi.enabled and cloud.csi.default_storage_class,
         "traefik": cloud.ingress is None,
+        # Part of Traefik until k3s 1.37, whose chart would take over the CRDs of the user's own ingress.
+        "gateway-api-crd": cloud.ingress is None,
     }
     disable = [*(k3s.server_nodes_config.disable or [])]
     changes: dict[str, object] = {"disable": disable + [n for n, off in unwanted.items() if off and n not in disable]}
