@@ -19,7 +19,7 @@ from cdktf_k3s import HetznerCluster
 from cdktf_k3s.runtime.platform import open_platform
 from cdktf_k3s.spec.control_plane import ControlPlaneSpec
 from cdktf_k3s.spec.machine import Machine
-from cdktf_k3s.synth.blocks import local
+from cdktf_k3s.synth.blocks import attribute, local
 from cdktf_k3s.synth.runtime_calls import storable
 from tests.tools import terraform
 
@@ -111,4 +111,6 @@ class HetznerStack:
             cloud.adopt(ControlPlaneSpec.parse({"on_cloud": True, **self.k3s}))
         TerraformOutput(stack, "machines", value=cloud.machines.template)
         TerraformOutput(stack, "platform", value=local(stack, "given", storable(stack, cloud.platform)).template)
+        labels = cloud._project.volume_labels(attribute(cloud.subnet, "network_id"))
+        TerraformOutput(stack, "volume_labels", value=local(stack, "labels", labels).template)
         app.synth()

@@ -209,12 +209,15 @@ def test_h4_destroy_and_a_rename_are_refused_until_protect_is_off(stack, sim):
 def test_h5_teardown_deletes_the_clusters_load_balancers_and_lists_its_volumes(stack, sim, capsys):
     stack.deploy()
     (name,) = sim.servers()
+    sim.add_volume("renamed", server=name, labels=stack.output("volume_labels")).server = None
+    stack.settings["name"] = "live"
+    stack.deploy()
     sim.client().networks.create("other", "10.9.0.0/16").add_subnet(_subnet("10.9.0.0/24"))
-    sim.add_load_balancer("ours", network="prod")
-    sim.add_load_balancer("guarded", network="prod").protected = True
+    sim.add_load_balancer("ours", network="live")
+    sim.add_load_balancer("guarded", network="live").protected = True
     sim.add_load_balancer("theirs", network="other")
     sim.add_volume("attached", server=name, size=100)
-    sim.add_volume("detached", server=name, size=50, labels={"cdktf-k3s/cluster": "prod"}).server = None
+    sim.add_volume("detached", server=name, size=40, labels={"cdktf-k3s/cluster": "live"}).server = None
     sim.add_volume("foreign", server=name).server = None
 
     stack.platform("tear_down")
@@ -226,7 +229,7 @@ def test_h5_teardown_deletes_the_clusters_load_balancers_and_lists_its_volumes(s
     assert "guarded is protected" in said
     assert sim.leftovers() == [
         *("load_balancer guarded", "load_balancer theirs", "network other"),
-        *("volume attached", "volume detached", "volume foreign"),
+        *("volume attached", "volume detached", "volume foreign", "volume renamed"),
     ]
 
 
@@ -248,6 +251,35 @@ def test_h6_a_server_or_firewall_that_was_tampered_with_in_the_console_is_put_ri
     assert sorted(server.location for server in servers) == sorted(EUROPE)
     assert {unlabelled, exposed} < set(servers) and gone.name not in sim.servers()
     assert all(server.labels and sim.project.firewalls_of(server) == [firewall] for server in servers)
+
+
+def test_h6_backups_aliases_and_networks_from_the_console_stay_and_an_unplugged_server_keeps_its_address(stack, sim):
+    stack.settings["server_pools"] = {"control": pool(3)}
+    stack.deploy()
+    addresses = {machine.node_name: machine.node_ip for machine in stack.machines()}
+    console = sim.client()
+    ours, other = console.networks.get_by_name("prod"), console.networks.create("other", "10.9.0.0/16")
+    other.add_subnet(_subnet("10.9.0.0/24")).wait_until_finished()
+    extended, *unplugged = sorted(sim.servers().values(), key=lambda server: server.private_ip)
+    extended.has_backups = True
+    console.servers.get_by_id(extended.id).change_alias_ips(ours, ["10.0.0.99"]).wait_until_finished()
+    console.servers.get_by_id(extended.id).attach_to_network(other).wait_until_finished()
+    for server in unplugged:
+        console.servers.get_by_id(server.id).detach_from_network(ours).wait_until_finished()
+
+    sim.requests.clear()
+    stack.deploy()
+    assert sorted(writes(sim)) == sorted(f"POST /servers/{each.id}/actions/attach_to_network" for each in unplugged)
+    assert all(request.body["ip"] for request in sim.requests if request.method == "POST")
+    assert {machine.node_name: machine.node_ip for machine in stack.machines()} == addresses
+    assert stack.plans_nothing()
+
+    made = next(
+        each for each in json.loads(stack.state_file.read_text())["resources"] if each["type"] == "hcloud_server"
+    )
+    (key,) = (each["index_key"] for each in made["instances"] if each["attributes"]["name"] == unplugged[0].name)
+    stack.deploy(f'-replace=hcloud_server.{made["name"]}["{key}"]')
+    assert sim.servers().keys() & addresses.keys() == {extended.name, unplugged[1].name}
 
 
 def test_h7_a_sold_out_type_or_a_failing_api_gives_a_clear_error_and_the_next_deploy_finishes(stack, sim):

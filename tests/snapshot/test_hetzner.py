@@ -87,6 +87,10 @@ def test_our_resource_classes_agree_with_the_providers_schema(tmp_path):
         ours, attributes = get_type_hints(arguments), block["attributes"]
         assert {name for name, attribute in attributes.items() if attribute.get("required")} <= ours.keys()
         for name, hint in ours.items():
+            if name == "dynamic":
+                label, repeated = get_args(hint)
+                check(get_type_hints(repeated)["content"], block["block_types"][get_args(label)[0]]["block"])
+                continue
             if nested := next(filter(is_typeddict, get_args(hint)), None):
                 check(nested, block["block_types"][name]["block"])
                 continue

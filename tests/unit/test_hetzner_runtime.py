@@ -89,6 +89,15 @@ def test_h14_the_next_run_removes_a_killed_runs_admission_and_spares_a_live_one(
         assert admitted_addresses(sim) == ["192.0.2.1/32"]
 
 
+def test_h14_an_admission_is_removed_although_hetzner_holds_on_to_it_for_a_minute(sim, monkeypatch):
+    pauses = []
+    monkeypatch.setattr(time, "sleep", pauses.append)
+    sim.fail("DELETE", r"/firewalls/\d+", status=422, times=6)
+    with admission.admitted(order(), "192.0.2.9"):
+        pass
+    assert sum(pauses) >= 60 and sim.leftovers() == []
+
+
 def test_h14_only_one_address_can_be_admitted(sim):
     with pytest.raises(Refusal, match="one IPv4 address"), admission.admitted(order(), "0.0.0.0/0"):
         pass

@@ -16,6 +16,7 @@ from tests.lab.hetzner.project import Project
 _HOURLY_LIMIT = 3600
 FAULT_CODES = {
     409: "conflict",
+    422: "resource_in_use",
     429: "rate_limit_exceeded",
     500: "server_error",
     502: "bad_gateway",

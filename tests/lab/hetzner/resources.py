@@ -86,6 +86,7 @@ class Server(Addressed):
     authorized_keys: list[str]
     placement_group: PlacementGroup | None
     status: str = "initializing"
+    has_backups: bool = False
 
 
 @dataclass(kw_only=True, eq=False)

@@ -19,8 +19,11 @@ Json = dict[str, Any]
 _TOKEN_LENGTH = 64
 _NEW_TOKEN = "Make one with read and write permission in Hetzner's console, under the project's Security, API tokens."
 # The client itself retries 429, 502, 504 and conflicts, five times. These are the other faults that pass.
-_PASSING = {"server_error", "unavailable", "locked", "resource_in_use", 500, 503}
+_BUSY = {"locked", "resource_in_use"}
+_PASSING = {"server_error", "unavailable", 500, 503, *_BUSY}
 _PAUSES = (1, 2, 4, 8)
+# A firewall stays in use for a while after it has left its servers. Hetzner's provider waits for minutes too.
+_PAUSES_WHILE_BUSY = (*_PAUSES, 15, 30, 60, 60)
 _ACTION_SECONDS = 1800
 _IDS_PER_REQUEST = 25
 
@@ -55,16 +58,18 @@ class Api:
         self._client = hcloud.Client(read_token(token), self._endpoint, application_name="cdktf-k3s", timeout=20)
 
     def request(self, method: str, path: str, body: Json | None = None, /, **query: object) -> Json:
-        pauses = iter(_PAUSES)
+        failures = 0
         while True:
             try:
                 return self._client.request(method, path, params=query, json=body)
             except hcloud.APIException as error:
-                if error.code not in _PASSING or (pause := next(pauses, None)) is None:
+                pauses = _PAUSES_WHILE_BUSY if error.code in _BUSY else _PAUSES
+                if error.code not in _PASSING or failures >= len(pauses):
                     raise self._explained(error, f"{method} {path}") from None
             except OSError as error:
                 raise ApiError(f"Cannot reach Hetzner's API at {self._endpoint}: {error}") from None
-            time.sleep(pause)
+            time.sleep(pauses[failures])
+            failures += 1
 
     def find(self, kind: str, id: int | str) -> Json | None:
         try:

@@ -1,4 +1,4 @@
-"""Reasons why the private network cannot be what was asked for."""
+"""The servers' places in private networks, and reasons why ours cannot be what was asked for."""
 
 from __future__ import annotations
 
@@ -6,12 +6,27 @@ from collections.abc import Iterator, Mapping
 from ipaddress import IPv4Network
 from typing import Any
 
-from cdktf_k3s.runtime.hetzner.api import Api
+from cdktf_k3s.runtime.hetzner.api import Api, Json
 from cdktf_k3s.runtime.hetzner.recorded import Recorded
 from cdktf_k3s.spec.hetzner.network import overlapping
 from cdktf_k3s.spec.hetzner.order import Order
 
 _FIXED = "That would readdress every server and break etcd. Change it back, or restore a backup into a new cluster."
+
+
+def attachments(server: Json | None, recorded: Recorded) -> list[Json]:
+    """Those that a server has, and always one to our subnet, which has no `network_id`."""
+    network_id = int(recorded.attributes("subnet").get("network_id", 0))
+    found = {
+        each["network"]: {"network_id": each["network"], "ip": each["ip"], "alias_ips": each["alias_ips"]}
+        for each in (server["private_net"] if server else ())
+    }
+    if ours := found.pop(network_id, None):
+        ours["ip"] = None  # or Terraform's -replace would ask for it again while this server holds it
+    else:
+        # etcd knows a member by its address, so one that was unplugged gets the same one back.
+        ours = {"ip": server and recorded.private_ip(server["id"]), "alias_ips": []}
+    return [ours | {"network_id": None}, *found.values()]
 
 
 def range_clashes(ours: str, cluster_ranges: Mapping[str, str]) -> Iterator[str]:

@@ -116,5 +116,6 @@ class HetznerPlatform(Platform):
     def _tear_down(self) -> None:
         settings = self._settings
         teardown.remove_load_balancers(self._api, settings.network_id, settings.subnet)
-        teardown.list_volumes(self._api, settings.name, self._servers(settings.pool_of))
+        servers = self._servers(settings.pool_of)
+        teardown.list_volumes(self._api, settings.name, settings.network_id, settings.subnet, servers)
         admission.sweep(self._api, settings.name)

@@ -22,6 +22,8 @@ def protect(api: Api, servers: Iterable[Json], on: bool) -> None:
 
 def settled(api: Api, server: Json) -> Json:
     """The server once Hetzner has finished with it. A run that was killed may have left a resize under way."""
+    if server["locked"]:
+        report(server["name"], "locked by Hetzner; waiting")
     return _await(api, server, lambda now: not now["locked"] and now["status"] != "stopping", _SETTLE_SECONDS)
 
 

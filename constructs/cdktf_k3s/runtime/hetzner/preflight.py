@@ -17,7 +17,7 @@ from cdktf_k3s.runtime.hetzner.api import Api, Json
 from cdktf_k3s.runtime.hetzner.catalog import Catalog
 from cdktf_k3s.runtime.hetzner.cost import cost_of
 from cdktf_k3s.runtime.hetzner.layout import balancer_location, lay_out
-from cdktf_k3s.runtime.hetzner.network import changed_network, range_clashes
+from cdktf_k3s.runtime.hetzner.network import attachments, changed_network, range_clashes
 from cdktf_k3s.runtime.hetzner.recorded import Recorded
 from cdktf_k3s.spec.hetzner.order import Order
 from cdktf_k3s.spec.hetzner.public_keys import fingerprint, without_comment
@@ -109,6 +109,7 @@ class _Preflight:
                     "group": slot.group or "",
                     # Such as the one that admits a CI runner. Terraform would detach them.
                     "other_firewalls": sorted(_firewalls(slot.server) - ours),
+                    "attachments": attachments(slot.server, self._recorded),
                 }
                 for slot in slots
             },

@@ -30,6 +30,10 @@ class Recorded:
     def attributes(self, part: str) -> Json:
         return next((each["attributes"] for each in self.instances(part) if "deposed" not in each), {})
 
+    def private_ip(self, id: int) -> str | None:
+        servers = (each["attributes"] for each in self.instances("servers") if int(each["attributes"]["id"]) == id)
+        return next((each["ip"] for server in servers for each in server["network"] if each["subnet_id"]), None)
+
     @staticmethod
     def command(verb: str, *addresses: str) -> str:
         """A Terraform command on this state, for the user to run from any folder."""

@@ -12,6 +12,7 @@ from cdktf_k3s.runtime.hetzner import power
 from cdktf_k3s.runtime.hetzner.api import Api, Json, actions_in, secret_in
 from cdktf_k3s.runtime.hetzner.catalog import Catalog
 from cdktf_k3s.runtime.progress import notice, report
+from cdktf_k3s.spec.hetzner.names import SUBNET_LABEL
 
 _MADE_FOR_A_SERVICE = "hcloud-ccm/service-uid"
 
@@ -45,9 +46,10 @@ def remove_load_balancers(api: Api, network_id: int, subnet: str) -> None:
             report(balancer["name"], "load balancer deleted")
 
 
-def list_volumes(api: Api, cluster: str, servers: Mapping[int, Json]) -> None:
-    attached = (id for server in servers.values() for id in server["volumes"])
-    if not (volumes := api.of_cluster("volume", cluster, attached).values()):
+def list_volumes(api: Api, cluster: str, network_id: int, subnet: str, servers: Mapping[int, Json]) -> None:
+    attached = [id for server in servers.values() for id in server["volumes"]]
+    of_subnet = api.all("volume", label_selector=f"{SUBNET_LABEL}={network_id}-{subnet.replace('/', '-')}")
+    if not (volumes := api.of_cluster("volume", cluster, [*attached, *(each["id"] for each in of_subnet)]).values()):
         return
     pricing = Catalog(api).pricing
     rate = Decimal(pricing["volume"]["price_per_gb_month"]["net"])

@@ -15,6 +15,8 @@ _PREFIX = "cdktf-k3s/"
 CLUSTER_LABEL = f"{_PREFIX}cluster"
 POOL_LABEL = f"{_PREFIX}pool"
 ROLE_LABEL = f"{_PREFIX}role"
+SUBNET_LABEL = f"{_PREFIX}subnet"
+"""On volumes, which keep the labels that they were made with: a cluster's name can change, but not its subnet."""
 ADMISSION_LABEL = f"{_PREFIX}admitted-until"
 
 

@@ -7,7 +7,7 @@ import json
 MAX_BYTES = 32 * 1024
 
 # The provider plugs the private interface in during the first boot, and cloud-init can miss that. This file sorts
-# last, so it applies only to an interface that nothing else has configured.
+# last, so it applies only to an interface that netplan does not know. Debian's images use hc-utils and ignore it.
 _PRIVATE_INTERFACE = {
     "path": "/etc/systemd/network/99-cdktf-k3s-private.network",
     "content": """\

@@ -6,7 +6,6 @@ from cdktf import TerraformLocal
 
 from cdktf_k3s.spec.control_plane import ControlPlaneSpec
 from cdktf_k3s.spec.hetzner.k3s_settings import cluster_ranges, traefik_values
-from cdktf_k3s.spec.hetzner.names import CLUSTER_LABEL
 from cdktf_k3s.spec.hetzner.services import Ingress
 from cdktf_k3s.synth.addons.release import helm_release
 from cdktf_k3s.synth.addons.secret import ClusterSecret
@@ -63,7 +62,7 @@ def install(project: Project, network_id: Expr, access: ClusterAccess, k3s: Cont
             "reclaimPolicy": csi.reclaim_policy,
         }
         controller = {
-            "volumeExtraLabels": {CLUSTER_LABEL: project.spec.name},
+            "volumeExtraLabels": project.volume_labels(network_id),
             "tolerations": _server_tolerations(project),
             **restart_on_rotation,
         }

@@ -71,7 +71,7 @@ class HetznerCluster(Construct):
         self.network, self.subnet = networking.private_network(project)
         self.firewall = networking.firewall(project)
         self.servers = servers.servers(project, self.subnet, self.firewall)
-        self._members = servers.members(project, self.servers)
+        self._members = servers.members(project, self.servers, self.subnet)
         api_addresses: list[Expr] = []
         if spec.api_load_balancer:
             api_addresses = networking.api_load_balancer(project, spec.api_load_balancer, self.subnet)

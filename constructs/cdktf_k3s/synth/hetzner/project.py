@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable
 
 from cdktf import TerraformLocal
@@ -11,10 +10,10 @@ from cdktf_cdktf_provider_null.resource import Resource as NullResource
 from constructs import Construct
 
 from cdktf_k3s.spec.hetzner.cluster import DEFAULT_TOKEN, HetznerSpec
-from cdktf_k3s.spec.hetzner.names import CLUSTER_LABEL
+from cdktf_k3s.spec.hetzner.names import CLUSTER_LABEL, SUBNET_LABEL
 from cdktf_k3s.spec.hetzner.order import Order
 from cdktf_k3s.spec.rules import hcl_string
-from cdktf_k3s.synth.blocks import Block, Dependency, ProviderBlock, address, configure, local
+from cdktf_k3s.synth.blocks import Block, Dependency, ProviderBlock, address, configure, identifier, local
 from cdktf_k3s.synth.expressions import Expr, escape
 from cdktf_k3s.synth.hetzner.resources import PROVIDER_SOURCE, PROVIDER_VERSION, HcloudResource
 from cdktf_k3s.synth.preconditions import preconditions
@@ -39,7 +38,7 @@ class _Later:
 class Project:
     def __init__(self, scope: Construct, spec: HetznerSpec) -> None:
         self.scope, self.spec = scope, spec
-        self.prefix = re.sub(r"^(?=[0-9])|[^A-Za-z0-9]+", "_", scope.node.path.partition("/")[2])
+        self.prefix = identifier(scope.node.path.partition("/")[2])
         self.labels = {**spec.labels, CLUSTER_LABEL: spec.name}
         self.cluster_ranges = _Later(scope, "cluster_ranges")
         self.login = _Later(scope, "login")
@@ -73,6 +72,10 @@ class Project:
         """The cluster's name, `ending`, and the suffix that a replacement needs. `ending` and `key` are expressions."""
         suffix = f'lookup({self.planned("suffixes")}, format("{part}%s", {key}), "")'
         return Expr(f'join("", [{self.order}.name, {ending}, {suffix}])')
+
+    def volume_labels(self, network_id: Expr) -> dict[str, object]:
+        subnet = Expr(f'format("%s-%s", {network_id}, replace({self.planned("subnet")}, "/", "-"))')
+        return {CLUSTER_LABEL: self.spec.name, SUBNET_LABEL: subnet}
 
     def count(self, pools: Iterable[str]) -> str:
         """An expression for the number of servers in these pools."""

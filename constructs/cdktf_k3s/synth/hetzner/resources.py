@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import ClassVar, Generic, NotRequired, TypedDict, TypeVar
+from typing import ClassVar, Generic, Literal, NotRequired, TypedDict, TypeVar
 
 from constructs import Construct
 
@@ -105,7 +105,14 @@ class SshKey(HcloudResource[SshKeyArguments]):
 
 class Attachment(TypedDict):
     subnet_id: String
+    network_id: Number
+    ip: String
     alias_ips: Strings
+
+
+class Attachments(TypedDict):
+    for_each: Expr
+    content: Attachment
 
 
 class ServerArguments(Named):
@@ -116,7 +123,7 @@ class ServerArguments(Named):
     ssh_keys: Strings
     firewall_ids: Expr
     placement_group_id: Number
-    network: list[Attachment]
+    dynamic: dict[Literal["network"], Attachments]
 
 
 class Server(HcloudResource[ServerArguments]):

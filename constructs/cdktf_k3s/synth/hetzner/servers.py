@@ -14,10 +14,11 @@ from cdktf_k3s.synth.runtime_calls import memory
 
 CONTROL_PLANE = "node-role.kubernetes.io/control-plane"
 
-# For these the provider would replace a server, cut its power, or undo what the reconciler did.
+# For these the provider would replace a server, cut its power, undo what the reconciler did, or delete the backups
+# that were turned on in Hetzner's console.
 _NOT_FOR_TERRAFORM = (
     *("name", "server_type", "image", "location", "user_data", "ssh_keys", "placement_group_id"),
-    *("delete_protection", "rebuild_protection"),
+    *("delete_protection", "rebuild_protection", "backups"),
 )
 
 
@@ -71,12 +72,25 @@ def servers(project: Project, subnet: resources.Subnet, firewall: resources.Fire
             "ssh_keys": Expr(f"concat({project.planned('borrowed_keys')}, [for key in {key.instances} : key.id])"),
             "firewall_ids": Expr(f"concat([tonumber({attribute(firewall, 'id')})], each.value.other_firewalls)"),
             "placement_group_id": Expr(f'each.value.group == "" ? null : {groups.instances}[each.value.group].id'),
-            "network": [{"subnet_id": attribute(subnet, "id"), "alias_ips": Expr("[]")}],
+            "dynamic": {"network": _attachments(subnet)},
         },
         for_each=project.planned("servers"),
         ignore_changes=_NOT_FOR_TERRAFORM,
         depends_on=[last_look],
     )
+
+
+def _attachments(subnet: resources.Subnet) -> resources.Attachments:
+    """As they are. On any difference the provider unplugs a running server, and gives it another address."""
+    return {
+        "for_each": Expr("each.value.attachments"),
+        "content": {
+            "subnet_id": Expr(f"network.value.network_id == null ? {attribute(subnet, 'id')} : null"),
+            "network_id": Expr("network.value.network_id"),
+            "ip": Expr("network.value.ip"),
+            "alias_ips": Expr("network.value.alias_ips"),
+        },
+    }
 
 
 def _pools(project: Project) -> Expr:
@@ -99,12 +113,13 @@ def _user_data(project: Project, cloud_init: str) -> Expr:
     return Expr(f'{cloud_init} == "" ? {ours} : {both}')
 
 
-def members(project: Project, made: resources.Server) -> Expr:
+def members(project: Project, made: resources.Server, subnet: resources.Subnet) -> Expr:
     """A list of the servers, each with its id, name, pool and addresses."""
     planned = project.planned("servers")
+    private_ip = f"one([for net in server.network : net.ip if net.subnet_id == {attribute(subnet, 'id')}])"
     member = (
         f"{{id = server.id, name = server.name, pool = {planned}[key].pool, location = server.location, "
-        "ipv4 = server.ipv4_address, ipv6 = server.ipv6_address, private_ip = one(server.network[*].ip)}"
+        f"ipv4 = server.ipv4_address, ipv6 = server.ipv6_address, private_ip = {private_ip}}}"
     )
     # On destroy, the state may hold servers that the settings no longer ask for.
     listed = f"[for key, server in {made.instances} : {member} if can({planned}[key])]"

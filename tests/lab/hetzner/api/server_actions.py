@@ -68,6 +68,11 @@ def protect(call: Call, server: Server) -> Effect:
     return change_protection(call, server)
 
 
+@action(Server, "disable_backup")
+def disable_backup(call: Call, server: Server) -> Effect:
+    return setting(server, "has_backups", False)
+
+
 @action(Server, "change_alias_ips")
 def change_alias_ips(call: Call, server: Server) -> Effect:
     return setting(attachment_to(server, call.body["network"]), "alias_ips", call.body["alias_ips"])

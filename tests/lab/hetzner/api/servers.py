@@ -41,7 +41,8 @@ def view(project: Project, server: Server) -> Json:
         "volumes": [volume.id for volume in project.all(Volume) if volume.server is server],
         "rescue_enabled": False,
         "included_traffic": INCLUDED_TRAFFIC,
-        **dict.fromkeys(("iso", "backup_window", "outgoing_traffic", "ingoing_traffic")),
+        "backup_window": "22-02" if server.has_backups else None,
+        **dict.fromkeys(("iso", "outgoing_traffic", "ingoing_traffic")),
     }
 
 
