@@ -165,6 +165,15 @@ def test_unusual_but_sound_settings_are_accepted(more):
     assert refusals(**more) == []
 
 
+def test_the_kubelets_numbers_and_booleans_may_be_quoted_and_its_text_stays_text():
+    text = {**KUBELET, "containerLogMaxSize": "1000", "kubeReserved": {"cpu": "1"}}
+    quoted = {"maxPods": "200", "podPidsLimit": "-1", "memoryThrottlingFactor": "0.9", "failSwapOn": "false"}
+
+    (config,) = ControlPlaneSpec.parse(smallest(kubelet_configs=[text | quoted])).kubelet_configs
+
+    assert config == text | {"maxPods": 200, "podPidsLimit": -1, "memoryThrottlingFactor": 0.9, "failSwapOn": False}
+
+
 def test_every_problem_is_reported_at_once():
     given = {"api_server": {}, "k3s_version": "v1", "backups": {"s3": {"bucket": "abc"}}, "release_url": "file:///a"}
     assert [line.partition(":")[0] for line in problems(ControlPlaneSpec.parse, given)] == [

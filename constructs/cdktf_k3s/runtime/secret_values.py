@@ -10,6 +10,7 @@ from pathlib import Path
 
 from cdktf_k3s.runtime.errors import Refusal
 from cdktf_k3s.spec.handover import PROJECT_VARIABLE
+from cdktf_k3s.spec.node_files import MAX_BYTES
 from cdktf_k3s.spec.secret import Secret
 
 
@@ -31,9 +32,13 @@ def read_bytes(secret: Secret) -> bytes:
             return value
         raise MissingSecret(f"The environment variable {secret.reference} is not set. Export it and run again.")
     try:
-        return project_path(secret.reference).read_bytes()
+        with project_path(secret.reference).open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
     except OSError as error:
         raise MissingSecret(f"Cannot read the secret file {secret.reference}: {error.strerror}.") from None
+    if len(content) > MAX_BYTES:
+        raise MissingSecret(f"The secret file {secret.reference} is larger than the limit of {MAX_BYTES // 2**20} MiB.")
+    return content
 
 
 def read_text(secret: Secret) -> str:

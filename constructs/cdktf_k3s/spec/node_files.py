@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+import re
 from collections.abc import Iterator
 from typing import Annotated, Any
 
@@ -27,6 +29,15 @@ _PACKAGED = {
 }
 _CREDENTIALS = {"password", "token", "auth", "identity_token", "identitytoken"}
 _KUBELET_KIND = OneOf(("KubeletConfiguration",))
+# The kubelet does not start if one of these is in quotes.
+_KUBELET_NUMBERS = {
+    *("port", "readOnlyPort", "healthzPort", "oomScoreAdj", "nodeLeaseDurationSeconds", "nodeStatusMaxImages"),
+    *("registryPullQPS", "registryBurst", "eventRecordQPS", "eventBurst", "kubeAPIQPS", "kubeAPIBurst"),
+    *("imageGCHighThresholdPercent", "imageGCLowThresholdPercent", "maxParallelImagePulls", "maxOpenFiles"),
+    *("maxPods", "podsPerCore", "podPidsLimit", "evictionMaxPodGracePeriod", "memoryThrottlingFactor"),
+    *("iptablesMasqueradeBit", "iptablesDropBit", "containerLogMaxFiles", "containerLogMaxWorkers"),
+}
+_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?")
 
 
 def _file_name(name: str) -> str:
@@ -66,7 +77,14 @@ def _kubelet_config(config: dict[str, Any]) -> dict[str, Any]:
     except ValueError as error:
         problems.append(Problem(("kind",), str(error)))
     refuse(problems)
-    return config
+    return {key: json.loads(value) if _is_quoted(key, value) else value for key, value in config.items()}
+
+
+def _is_quoted(key: str, value: object) -> bool:
+    """True for a number or boolean of the kubelet's that was written as text."""
+    return isinstance(value, str) and (
+        value in ("true", "false") or (key in _KUBELET_NUMBERS and bool(_NUMBER.fullmatch(value)))
+    )
 
 
 def _no_literal_credentials(registries: dict[str, Any]) -> dict[str, Any]:
