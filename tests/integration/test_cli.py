@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from importlib.metadata import version
 
 import pytest
 import yaml
@@ -127,15 +128,32 @@ def test_mistakes_outside_a_working_project_get_a_message(tmp_path):
     for settings, message in {
         "{": "is not JSON",
         "[]": "needs the command",
-        '{"app": "false"}': "`false` failed",
+        '{"app": "false"}': "The app of cdktf.json failed",
+        '{"app": "true", "output": 5}': "must be the name of a folder",
         '{"app": "true"}': "Nothing has been synthesized",
     }.items():
         (tmp_path / "cdktf.json").write_text(settings)
         assert message in refusal(tmp_path, "converge")
+    (tmp_path / "cdktf.out").mkdir()
+    (tmp_path / "cdktf.out/manifest.json").touch()
+    assert "or only a part. Leave out --skip-synth" in refusal(tmp_path, "status", "--skip-synth")
+    assert "nope.yaml: No such file" in refusal(tmp_path, "validate", CLUSTER_FILE="nope.yaml")
+    assert refusal(tmp_path, "restore", "nope") == f"{tmp_path}/nope: No such file or directory.\n"
+
+
+def test_version_is_the_packages(tmp_path):
+    assert cli(tmp_path, "--version").stdout == f"{version('cdktf-k3s')}\n"
 
 
 def test_a_missing_terraform_is_named(synthesized):
     assert "Install Terraform" in refusal(synthesized, "converge", TERRAFORM_BINARY_NAME="no-such-terraform")
+
+
+@pytest.mark.parametrize("subcommand", ["plan", "status"])
+def test_terraform_is_found_by_a_relative_path_and_another_program_is_noticed(starter, subcommand):
+    (starter / "mine").symlink_to(shutil.which("echo"))
+
+    assert "does not answer as Terraform does" in refusal(starter, subcommand, TERRAFORM_BINARY_NAME="./mine")
 
 
 def test_restore_refuses_a_wrong_file_before_it_deploys(synthesized):

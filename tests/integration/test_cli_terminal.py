@@ -93,7 +93,7 @@ def test_ctrl_c_lets_terraform_finish_and_leaves_the_terminal_as_it_was(project,
         terminal.type("\x03")
 
         assert terminal.wait() == 1 and terminal.is_sane
-        assert "Gracefully shutting down" in terminal.text
+        assert "│ Error: " in terminal.text
         assert not re.search(SPINNER, terminal.text), terminal.text
         assert terminal.text.count("✗") == (30 if options else 0)
 
@@ -116,6 +116,7 @@ def test_ci_and_a_redirected_output_get_plain_lines(project, how):
         log = terminal.process.stdout.read().decode() if terminal.process.stdout else terminal.text
 
     assert "[a30] join the cluster" in log and "✓" not in log and "wait for its Node" not in log
+    assert "\x1b" not in log
 
 
 def test_with_json_progress_stays_off_standard_output(project):

@@ -11,6 +11,7 @@ app = typer.Typer(
     add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
 
 StackName = Annotated[
@@ -21,6 +22,21 @@ SkipSynth = Annotated[bool, typer.Option("--skip-synth", help="Use the stack as 
 Json = Annotated[bool, typer.Option("--json", help="Report in JSON.")]
 AutoApprove = Annotated[bool, typer.Option("--auto-approve", help="Do not ask before applying Terraform's plan.")]
 Node = Annotated[str, typer.Argument(metavar="NODE", help="A name that `status` shows.")]
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(version("cdktf-k3s"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    pass
 
 
 @app.command()
@@ -215,6 +231,7 @@ def restore(
     from cdktf_k3s.spec.handover import RESTORE_OVER_RUNNING_VARIABLE, RESTORE_VARIABLE
 
     file = file.absolute()
+    file.open("rb").close()  # for a plain message if it cannot be read
     with tempfile.TemporaryDirectory() as scratch:
         open_backup(file, Path(scratch))  # refuses a wrong file before any server is billed
     entered = enter_stack(stack)

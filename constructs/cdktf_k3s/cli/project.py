@@ -48,7 +48,7 @@ class Stack:
         return Order.from_terraform(expand(order, []))
 
     def open_state(self) -> None:
-        with live.working("terraform", "read the state"):
+        with live.working("terraform", "read the state"), terraform.expecting_json():
             try:
                 state.resources()
             except DeployError:
@@ -60,6 +60,8 @@ class Stack:
         with live.working("terraform", "init"):
             terraform.init()
         argv = [state.terraform_binary(), "apply", *options, *["-auto-approve"] * auto_approve]
+        if os.environ.get("NO_COLOR") or not sys.stdout.isatty():
+            argv.append("-no-color")
         with live.following() if sys.stdout.isatty() else nullcontext() as output:
             return hand_over(argv, env, output=output)
 
@@ -81,9 +83,13 @@ def enter_stack(choice: str | None, *, skip_synth: bool = False) -> Stack:
     output = project / settings.get("output", "cdktf.out")
     if not skip_synth:
         _synthesize(project, settings, output)
-    if not (output / "manifest.json").exists():
-        raise Refusal(f"Nothing has been synthesized into {output}. Leave out --skip-synth, and call app.synth().")
-    stacks = json.loads((output / "manifest.json").read_text())["stacks"]
+    try:
+        stacks = json.loads((output / "manifest.json").read_bytes())["stacks"]
+    except (FileNotFoundError, ValueError):
+        remedy = (
+            "Leave out --skip-synth" if skip_synth else "The app must call app.synth(), and set no outdir of its own"
+        )
+        raise Refusal(f"Nothing has been synthesized into {output}, or only a part. {remedy}.") from None
     folders = {name: output / stack["workingDirectory"] for name, stack in stacks.items()}
     ours = [name for name, folder in folders.items() if (folder / LAUNCHER).exists()]
     if not ours:
@@ -91,8 +97,10 @@ def enter_stack(choice: str | None, *, skip_synth: bool = False) -> Stack:
     name, _, construct = (choice or ours[0]).partition("/")
     if name not in ours or (len(ours) > 1 and not choice):
         raise _choose(ours)
-    if not shutil.which(state.terraform_binary()):
+    if not (binary := shutil.which(state.terraform_binary())):
         raise Refusal("Install Terraform or OpenTofu, or give its path in TERRAFORM_BINARY_NAME.")
+    if not Path(binary).is_absolute():  # it would not be found from the stack's folder
+        os.environ["TERRAFORM_BINARY_NAME"] = str(Path(binary).absolute())
     os.environ[PROJECT_VARIABLE] = str(project)
     os.chdir(folders[name])
     return Stack(name, construct, Synthesized())
@@ -109,6 +117,8 @@ def _read_settings(path: Path) -> dict[str, Any]:
         raise Refusal(f"{path} is not JSON: {error}.") from None
     if not isinstance(settings, dict) or not isinstance(settings.get("app"), str):
         raise Refusal(f'{path} needs the command that runs your app, such as "app": "python main.py".')
+    if not isinstance(settings.get("output", ""), str):
+        raise Refusal(f'In {path}, "output" must be the name of a folder.')
     return settings
 
 
@@ -128,6 +138,6 @@ def _synthesize(project: Path, settings: dict[str, Any], output: Path) -> None:
         )
     if done.returncode:
         raise DeployError(
-            f"`{settings['app']}` failed. Fix that; or, to only look at the cluster of the last synthesis, "
-            "add --skip-synth."
+            f"The app of {SETTINGS_FILE} failed. Until that is fixed, status, kubeconfig, ssh, trust and backup "
+            "can use the last synthesis, with --skip-synth."
         )

@@ -16,9 +16,10 @@ from cdktf_k3s.spec.yaml_document import MAX_BYTES
 
 
 def validate(file: Path | None, *, as_json: bool) -> bool:
-    path = file or (project_folder() or Path()) / (os.environ.get(FILE_VARIABLE) or DEFAULT_FILE)
-    label = os.path.relpath(path)
-    if not (file or path.exists()):
+    named = os.environ.get(FILE_VARIABLE)
+    path = file or (project_folder() or Path()) / (named or DEFAULT_FILE)
+    label = str(file or os.path.relpath(path))
+    if not (file or named or path.exists()):
         raise Refusal(f"There is no {label}. An app without a cluster file is checked by `cdktf synth`.")
     with path.open("rb") as stream:
         source = stream.read(MAX_BYTES + 1)

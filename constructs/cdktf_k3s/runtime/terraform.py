@@ -6,7 +6,8 @@ import base64
 import json
 import subprocess
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,16 @@ def _run(*arguments: str, stdin: str = "") -> str:
     if done.returncode:
         raise DeployError(f"`{binary} {arguments[0]}` failed:\n{done.stderr.strip()}")
     return done.stdout
+
+
+@contextmanager
+def expecting_json() -> Iterator[None]:
+    try:
+        yield
+    except json.JSONDecodeError:
+        raise DeployError(
+            f"`{terraform_binary()}` does not answer as Terraform does. Check TERRAFORM_BINARY_NAME."
+        ) from None
 
 
 @cache
@@ -45,7 +56,7 @@ def plan(asking: Mapping[str, str]) -> dict[str, Any]:
         ),
     ]
     questions = Path(f"{_ASKED}.tf.json")
-    with tempfile.TemporaryDirectory() as private:
+    with tempfile.TemporaryDirectory() as private, expecting_json():
         try:
             questions.write_text(json.dumps(blocks))
             _run("plan", "-input=false", "-no-color", "-lock=false", f"-var={_ASKED}=true", f"-out={private}/plan")

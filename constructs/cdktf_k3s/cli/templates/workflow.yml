@@ -53,7 +53,7 @@ jobs:
       - name: Validate
         run: |
           cdktf-k3s validate
-          if [ "$(cdktf-k3s validate --json | jq --raw-output .backend)" = local ]; then
+          if [[ $(cdktf-k3s validate --json) == *'"backend": "local"'* ]]; then
             echo "::error file=cluster.yaml::Set a remote backend. A state on this runner would be lost with it."
             exit 1
           fi
