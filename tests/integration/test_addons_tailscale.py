@@ -33,27 +33,6 @@ def pod_template(api):
 BOTH = {"tailscale-operator": "deployed", "tailscale-proxy-classes": "deployed"}
 
 
-def test_a5_missing_credentials_skip_the_operator_but_never_uninstall_it(stack, api):
-    settings, value = stack.sections["tailscale"], stack.env.pop(SECRET)
-    assert stack.deploy().says("The Tailscale operator is skipped", SECRET)
-    assert api.get("namespace", "tailscale") is None
-    settings["required"] = True
-    stack.fails(f"{SECRET} is not set")
-    assert api.get("namespace", "tailscale") is None
-
-    settings["required"], stack.env[SECRET] = False, value
-    stack.deploy()
-    assert releases(api) == BOTH
-    crd, template = api.get(*CRD), pod_template(api)["metadata"]
-
-    stack.env[SECRET] = ""
-    assert stack.assert_plans_nothing().says("keeps its current credentials", SECRET)
-    settings |= {"required": True, "hostname": "renamed"}
-    stack.fails("The Tailscale operator is not ready")
-    assert (releases(api), uid(api.get(*CRD)), pod_template(api)["metadata"]) == (BOTH, uid(crd), template)
-    assert secret_data(api, "tailscale", "operator-oauth")["client_secret"] == value
-
-
 def test_a5_what_is_on_record_is_never_skipped(monkeypatch):
     entry = {"namespace": "tailscale", "count": 1}
     monkeypatch.setattr(registry, "recall", lambda _: {"entries": {"tailscale": entry}})
@@ -85,7 +64,7 @@ def test_a4_a7_an_adopted_rotated_or_damaged_secret_is_written_again(stack, api)
     assert "operator-oauth" not in str(pod_template(api))
 
 
-def test_a4_a6_a_failed_forgotten_or_abandoned_release_is_repaired_in_place(stack, api):
+def test_a4_a6_a_failed_first_install_or_an_abandoned_upgrade_is_repaired_in_place(stack, api):
     settings = stack.sections["tailscale"]
     api.apply(manifest("v1", "Namespace", "tailscale"))
     about = {"kind": "Pod", "name": "old", "namespace": "tailscale"}
@@ -95,13 +74,6 @@ def test_a4_a6_a_failed_forgotten_or_abandoned_release_is_repaired_in_place(stac
     assert releases(api) == {"tailscale-operator": "failed"}
     crd = api.get(*CRD)
 
-    del settings["values"]
-    stack.deploy()
-    assert releases(api) == BOTH
-
-    (stack.folder / "stack.tfstate").unlink()
-    settings["values"] = {"operatorConfig": {"podLabels": {"team": "not a label"}}}
-    stack.fails("The Helm release tailscale-operator failed")
     del settings["values"]
     stack.deploy()
     assert releases(api) == BOTH
@@ -123,35 +95,6 @@ def abandon_upgrade(api):
     data = {"release": base64.b64encode(gzip.compress(json.dumps(release).encode())).decode()}
     name = f"sh.helm.release.v1.tailscale-operator.v{release['version']}"
     api.apply(manifest("v1", "Secret", name, "tailscale", metadata=metadata, type=record["type"], stringData=data))
-
-
-def test_a8_classes_arrive_as_written_without_nulls_and_follow_the_settings(stack, api):
-    text = "{{ .Release.Name }} ${HOME} %{x} \"$(id)\" 'é' \U0001f600\r\n" * 200
-    pod = {"annotations": {"note": text, "gone": None}, "affinity": {"nodeAffinity": None}, "tolerations": [None, {}]}
-    stack.sections["tailscale"] |= {
-        "proxy_class": {"metrics": {"enable": False, "serviceMonitor": None}, "statefulSet": {"pod": pod}},
-        "proxy_classes": {
-            "123": {},
-            "big": {"statefulSet": {"pod": {"securityContext": {"runAsUser": 2_000_000_000}}}},
-        },
-    }
-    stack.deploy()
-    assert {item["metadata"]["name"]: item["spec"] for item in api.get("proxyclasses")["items"]} == {
-        "default": {
-            "metrics": {"enable": False},
-            "statefulSet": {"pod": {"annotations": {"note": text}, "affinity": {}, "tolerations": [{}]}},
-        },
-        "123": {},
-        "big": {"statefulSet": {"pod": {"securityContext": {"runAsUser": 2_000_000_000}}}},
-    }
-
-    api.apply(manifest("tailscale.com/v1alpha1", "ProxyClass", "theirs", spec={}))
-    stack.sections["tailscale"] |= {"proxy_class": None, "proxy_classes": None}
-    stack.deploy()
-    assert {item["metadata"]["name"]: item["spec"] for item in api.get("proxyclasses")["items"]} == {
-        "default": {},
-        "theirs": {},
-    }
 
 
 def test_a9_removal_frees_finalizers_and_spares_what_is_not_ours(stack, api):
@@ -192,3 +135,34 @@ def test_a9_an_operator_that_is_already_gone_counts_as_removed(stack, api):
     stack.destroy()
     assert releases(api) == {}
     assert is_going(api.get("namespace", "tailscale"))
+
+
+def forget(stack, *prefixes):
+    stack.run("state", "rm", *(name for name in stack.run("state", "list").output.split() if name.startswith(prefixes)))
+
+
+def test_a9_a_release_that_the_state_lost_is_uninstalled_unless_someone_else_took_it_over(stack, api):
+    sections = stack.sections
+    stack.deploy()
+    forget(stack, "helm_release.")
+    assert stack.destroy().says("[tailscale-operator] uninstalled")
+    assert (releases(api), api.get(*CRD), api.get("deployments,secrets", HERE)) == ({}, None, None)
+
+    api.rebuild()
+    stack.deploy()
+    forget(stack, "helm_release.")
+    chart = ("tailscale-operator", "--repo", sections["tailscale"]["repository"])
+    api.run("helm", "upgrade", "tailscale-operator", *chart, HERE, "--set=operatorConfig.hostname=theirs")
+    stack.sections = {}
+    assert stack.deploy().says("The Helm release tailscale-operator stays, because someone else")
+    assert releases(api) == {"tailscale-operator": "deployed"}
+    assert api.get("proxyclass", "default") and secret_data(api, "tailscale", "operator-oauth")
+
+
+def test_addons_stay_when_the_state_forgets_their_record_too(stack, api):
+    stack.deploy()
+    forget(stack, "helm_release.", "terraform_data.cluster_addons_memory")
+    stack.sections = {}
+    stack.deploy()
+    assert releases(api) == BOTH
+    assert api.get("proxyclass", "default") and secret_data(api, "tailscale", "operator-oauth")

@@ -12,7 +12,7 @@ from cdktf_k3s.runtime.addons.drift import repair_token
 from cdktf_k3s.runtime.addons.flux import removal as flux_removal
 from cdktf_k3s.runtime.errors import Refusal
 from cdktf_k3s.runtime.progress import notice
-from cdktf_k3s.runtime.state import recall
+from cdktf_k3s.runtime.state import instances, recall
 
 Entries = Mapping[str, Mapping[str, Any]]
 _CLEAN_UP = {"tailscale": tailscale_removal.remove, "flux": flux_removal.remove}
@@ -40,7 +40,17 @@ def probe(document: Mapping[str, Any]) -> dict[str, str]:
     def intact(cluster: Cluster) -> bool:
         return all(releases.status(releases.latest(cluster, *release)) == "deployed" for release in _releases(wanted))
 
-    return {"removed": json.dumps(removed), "repair": repair_token(document, intact)}
+    return {"removed": json.dumps(removed), "repair": repair_token(document, intact), "notice": _unplanned(removed)}
+
+
+def _unplanned(removed: Entries) -> str:
+    """What `sweep` may uninstall although Terraform's plan does not list it."""
+    known = {(release["namespace"], release["name"]) for release in instances("helm_release")}
+    return "\n".join(
+        f"The Helm release {name} is not in the state. If a deploy installed it, it is uninstalled all the same."
+        for namespace, name in _releases(removed)
+        if (namespace, name) not in known
+    )
 
 
 def _refuse_move(old: Mapping[str, Any], new: Mapping[str, Any]) -> None:
@@ -72,6 +82,8 @@ def remove_all(document: Mapping[str, Any]) -> None:
 
 
 def _clean_up(cluster: Cluster, entries: Entries) -> None:
+    for namespace, name in _releases(entries):
+        releases.uninstall_leftover(cluster, namespace, name)
     for name, remove in _CLEAN_UP.items():
         if name in entries:
             remove(cluster, entries[name]["namespace"])

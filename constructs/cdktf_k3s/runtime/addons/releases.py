@@ -10,19 +10,28 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
-from cdktf_k3s.runtime.addons.cluster import Cluster, Object, polling
+import yaml
+
+from cdktf_k3s.runtime.addons.cluster import Cluster, Object, dig, polling
 from cdktf_k3s.runtime.addons.diagnostics import pods_and_events
 from cdktf_k3s.runtime.errors import DeployError
 from cdktf_k3s.runtime.progress import notice, report
+from cdktf_k3s.spec.model import leaves
 
+# Each of our releases has a key that starts with this somewhere in its values.
+_OUR_KEY = "cdktf-k3s/"
 _STALE_SECONDS = 60
 _START_SECONDS = 20
 _FINISH_SECONDS = 300
 
 
-def latest(cluster: Cluster, namespace: str, name: str) -> Object | None:
+def _history(cluster: Cluster, namespace: str, name: str) -> list[Object]:
     records = cluster.find("v1", "Secret", namespace, labels=f"owner=helm,name={name}")
-    return max(records, key=lambda record: int(record["metadata"]["labels"]["version"]), default=None)
+    return sorted(records, key=lambda record: int(record["metadata"]["labels"]["version"]))
+
+
+def latest(cluster: Cluster, namespace: str, name: str) -> Object | None:
+    return next(reversed(_history(cluster, namespace, name)), None)
 
 
 def status(record: Object | None) -> str:
@@ -40,6 +49,30 @@ def clear_if_abandoned(cluster: Cluster, namespace: str, name: str) -> None:
     assert record
     notice(f"The Helm release {name} was left {status(record)} by a run that did not finish. Taking it over.")
     cluster.delete(record)
+
+
+def uninstall_leftover(cluster: Cluster, namespace: str, name: str) -> None:
+    """The Helm provider takes an API that does not answer for a release that is gone, and so forgets the release."""
+    if not (records := _history(cluster, namespace, name)):
+        return
+    releases = [_release(record) for record in records]
+    if not any(str(key).startswith(_OUR_KEY) for path, _ in leaves(releases[-1].get("config")) for key in path):
+        notice(
+            f"The Helm release {name} stays, because someone else installed or last upgraded it. "
+            f"`helm uninstall --namespace {namespace} {name}` removes it."
+        )
+        return
+    # A failed upgrade leaves objects of earlier revisions too.
+    for text in dict.fromkeys(release.get("manifest", "") for release in reversed(releases)):
+        for item in reversed([item for item in yaml.load_all(text, yaml.CSafeLoader) if item]):
+            item["metadata"]["namespace"] = item["metadata"].get("namespace") or namespace
+            marks = dig(cluster.live(item), "metadata", "annotations") or {}
+            owner = marks.get("meta.helm.sh/release-namespace"), marks.get("meta.helm.sh/release-name")
+            if owner == (namespace, name) and marks.get("helm.sh/resource-policy") != "keep":
+                cluster.delete(item)
+    for record in records:  # last, so that the next deploy can finish the job
+        cluster.delete(record)
+    report(name, "uninstalled, though the state had lost it")
 
 
 def watch(document: Mapping[str, Any]) -> None:
@@ -68,5 +101,10 @@ def _changed_at(record: Object) -> float:
 
 
 def _info(record: Object) -> Object:
-    info: Object = json.loads(gzip.decompress(base64.b64decode(base64.b64decode(record["data"]["release"]))))["info"]
+    info: Object = _release(record)["info"]
     return info
+
+
+def _release(record: Object) -> Object:
+    release: Object = json.loads(gzip.decompress(base64.b64decode(base64.b64decode(record["data"]["release"]))))
+    return release

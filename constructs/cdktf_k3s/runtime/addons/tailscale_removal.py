@@ -6,8 +6,8 @@ from cdktf_k3s.runtime.addons import releases
 from cdktf_k3s.runtime.addons.cluster import Cluster, manifest
 from cdktf_k3s.runtime.addons.objects import CRD, await_gone, custom_objects, delete_namespace_if_empty
 from cdktf_k3s.runtime.addons.secrets import store
-from cdktf_k3s.runtime.progress import notice, report
-from cdktf_k3s.spec.tailscale import CLASSES_RELEASE, OAUTH_SECRET, OPERATOR_RELEASE
+from cdktf_k3s.runtime.progress import report
+from cdktf_k3s.spec.tailscale import OAUTH_SECRET, OPERATOR_RELEASE
 
 _GROUP = "tailscale.com"
 _EXPOSED = (("v1", "Service"), ("networking.k8s.io/v1", "Ingress"))
@@ -22,11 +22,7 @@ _PROXY_PARTS = (
 
 def remove(cluster: Cluster, namespace: str) -> None:
     if releases.latest(cluster, namespace, OPERATOR_RELEASE):
-        notice(
-            "The Tailscale operator stays, because its release is not in the state. "
-            f"Remove it with `helm uninstall --namespace {namespace} {CLASSES_RELEASE} {OPERATOR_RELEASE}`."
-        )
-        return
+        return  # someone else's operator, which still needs all of this
     # The operator has lost its permissions by now, so nobody else would ever take these finalizers off.
     items = [item for kind in _EXPOSED for item in cluster.find(*kind)]
     crds = [crd for crd in cluster.find(*CRD) if crd["spec"]["group"] == _GROUP]

@@ -27,6 +27,7 @@ class AddonRegistry(Construct):
         declared = Expr(f"local.{self._local.friendly_unique_id}")
         entries = Expr(f"{{for key, entry in {declared} : key => entry if entry.count > 0}}")
         probe = cluster_probe(self, access, "addons.registry:probe", {"entries": declared})
+        probe.warn_with("notice")
         self.repair = probe.result("repair")
         """Changes when a Helm release is missing, failed or half done."""
         document = {"entries": entries, "repair": self.repair}

@@ -31,7 +31,10 @@ def helm_release(
     count: Expr | None = None,
     depends_on: Iterable[Dependency] = (),
 ) -> Release:
-    """Later `values` win over earlier ones. They are stored in the state, so they hold no secret."""
+    """Later `values` win over earlier ones. They are stored in the state, so they hold no secret.
+
+    One of their keys must start with `cdktf-k3s/`: by that the runtime knows a release that the state has lost.
+    """
     release = Release(
         scope,
         id,

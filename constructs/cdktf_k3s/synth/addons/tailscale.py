@@ -77,7 +77,7 @@ class TailscaleOperator(Construct):
 
         operator = self._operator(access, secret)
         crd = self._step("crd", "await_crd", {"operator": operator}, self.release)
-        classes = {"classes": plain(spec.classes), "repair": AddonRegistry.of(access).repair}
+        classes = {"classes": plain(spec.classes), "cdktf-k3s/repair": AddonRegistry.of(access).repair}
         self.proxy_class_release = helm_release(
             self,
             "proxy_classes",
