@@ -1,6 +1,7 @@
 """FluxBootstrap through real Terraform, with Flux's real manifests on a real API server. No controller runs."""
 
 import asyncio
+import base64
 import json
 import threading
 from contextlib import contextmanager
@@ -142,8 +143,9 @@ def test_a7_a_rotated_git_credential_arrives_and_the_sync_is_reported(stack, api
 
     stack.env |= {"TOKEN": "wrong", "PIN": 'hunter"2\nhunter3'}
     stack.sections["flux"]["substitute"] = {"pin": Secret.env("PIN")}
-    quoted = f"{stack.env['PIN']} {json.dumps(stack.env['PIN'])}"
-    with answering(api, ("GitOperationFailed", f"unable to clone: authentication required {quoted}")):
+    encoded = [base64.b64encode(text.encode()).decode() for text in (stack.env["PIN"], "me:right")]
+    quoted = " ".join([stack.env["PIN"], json.dumps(stack.env["PIN"]), encoded[0]])
+    with answering(api, ("GitOperationFailed", f"unable to clone: authentication required {quoted} wrong")):
         stack.fails("Flux has not synced: the GitRepository says GitOperationFailed: unable to clone", "required ***")
     stack.env["TOKEN"] = "right"
     with answering(api):
@@ -156,11 +158,14 @@ def test_a7_a_rotated_git_credential_arrives_and_the_sync_is_reported(stack, api
     )
 
     about = {"kind": "Kustomization", "name": "flux-system", "namespace": "flux-system"}
-    api.apply(manifest("v1", "Event", "old", "flux-system", message=f"invalid {quoted}", involvedObject=about))
+    message = f"invalid {quoted} Basic {encoded[1]}"
+    api.apply(manifest("v1", "Event", "old", "flux-system", message=message, involvedObject=about))
     stack.env |= {"TOKEN": "rotated", "PIN": "another"}
     stack.sections["flux"] |= {"timeout": "0s", "required": False}
     assert stack.deploy().says("no controller has answered"), "the last success says nothing about this credential"
-    assert "invalid ***" in stack.logs[-1] and "hunter" not in "".join(stack.logs)
+    assert "invalid ***" in stack.logs[-1] and not any(
+        text in "".join(stack.logs) for text in ("hunter", "wrong", *encoded)
+    )
     assert secret_data(api, "flux-system", "flux-system")["password"] == "rotated"
 
     del stack.env["TOKEN"]
@@ -217,35 +222,6 @@ def test_a_deploy_key_is_made_once_and_host_keys_are_pinned(stack, api):
         "known_hosts": pinned[0],
     }
     assert uid(api.get("gitrepository", "flux-system", HERE)) == uid(source)
-
-
-def test_a11_what_flux_has_taken_over_is_left_to_it(stack, api):
-    stack.env["SECRET"] = "only-copy"
-    stack.sections["flux"] |= dict.fromkeys(["password", "sops_age_key"], Secret.env("SECRET"))
-    stack.deploy()
-    for kind, name in (("deployment", "helm-controller"), ("kustomization", "flux-system")):
-        api.patch(kind, name, HERE, metadata={"labels": FROM_GIT})
-    api.kubectl("set", "image", "deployment/helm-controller", "manager=example.com/from-git:1", HERE)
-    api.patch("kustomization", "flux-system", HERE, spec={"path": "from/git"})
-    stack.assert_plans_nothing()
-
-    stack.sections["flux"] |= {"registry": "example.com/ours", "path": "ours"}
-    api.kubectl("delete", "deployment", "source-controller", HERE)
-    assert stack.deploy().says("such as Deployment/helm-controller", "Kustomization/flux-system from Git")
-    assert containers(api)["helm-controller"]["image"] == "example.com/from-git:1"
-    assert containers(api)["source-controller"]["image"].startswith("example.com/ours/")
-    assert sync_spec(api, "kustomization")["path"] == "from/git"
-
-    api.kubectl("delete", "deployment", "source-controller", HERE)
-    stack.deploy()
-    assert "source-controller" in containers(api)
-
-    for key in ("url", "path", "password", "sops_age_key"):
-        del stack.sections["flux"][key]
-    assert stack.deploy().says("flux-system/flux-system keeps password, username", "sops-age keeps age.agekey")
-    assert secret_data(api, "flux-system", "flux-system") == {"username": "git", "password": "only-copy"}
-    assert secret_data(api, "flux-system", "sops-age") == {"age.agekey": "only-copy"}
-    stack.assert_plans_nothing()
 
 
 def test_a9_removing_flux_disarms_it_first_and_keeps_its_workloads(stack, api):

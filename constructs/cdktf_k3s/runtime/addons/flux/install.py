@@ -15,7 +15,7 @@ from cdktf_k3s.runtime.addons.secrets import contents_of, read_or_keep, store
 from cdktf_k3s.runtime.errors import DeployError, Refusal
 from cdktf_k3s.runtime.progress import notice, report
 from cdktf_k3s.spec.durations import duration_seconds
-from cdktf_k3s.spec.flux import GIT_SECRET, NAMESPACE, VARIABLES_SECRET, FluxSpec
+from cdktf_k3s.spec.flux import GIT_SECRET, NAMESPACE, FluxSpec
 
 
 def install(document: Mapping[str, Any]) -> None:
@@ -32,9 +32,7 @@ def install(document: Mapping[str, Any]) -> None:
         from cdktf_k3s.runtime.addons.flux import ssh_access  # slow to import
 
         secrets[GIT_SECRET] = ssh_access.complete(spec.url, dig(git, "identity"), spec.known_hosts, stored)
-    # Events may still quote the values that this deploy replaces.
-    variables = contents_of(cluster.get("v1", "Secret", VARIABLES_SECRET, NAMESPACE))
-    hidden = [*variables.values(), *(secrets[VARIABLES_SECRET] or {}).values()]
+    hidden = _hidden(cluster, secrets)
 
     controllers.converge(cluster, spec, document["local_api_port"], document["repair"])
     if spec.url:
@@ -67,6 +65,17 @@ def deploy_key(document: Mapping[str, Any]) -> dict[str, str]:
     except DeployError:
         secret = None
     return {"public": contents_of(secret).get("identity.pub", "")}
+
+
+def _hidden(cluster: Cluster, secrets: Mapping[str, Mapping[str, str] | None]) -> list[str]:
+    """The cluster's values too: events may still quote those that this deploy replaces."""
+    return [
+        value
+        for name, given in secrets.items()
+        for values in (given or {}, contents_of(cluster.get("v1", "Secret", name, NAMESPACE)))
+        for key, value in values.items()
+        if name != GIT_SECRET or key in ("password", "identity")
+    ]
 
 
 def _with_dropped_keys(cluster: Cluster, name: str, values: dict[str, str]) -> dict[str, str]:
