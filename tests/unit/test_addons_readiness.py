@@ -89,8 +89,14 @@ def test_a2_an_operator_that_was_ready_is_not_asked_again_until_it_restarts(monk
         finish(cluster, monkeypatch)
 
 
-def answer(status, reason="", message="", **more):
+NO_PATH = ("False", "ArtifactFailed", "kustomization path not found: stat a")
+
+
+def answer(status, reason="", message="", fetching=None, **more):
     conditions = [{"type": "Ready", "status": status, "reason": reason, "message": message}]
+    if fetching:
+        progress = f"Fetching manifests for revision {fetching} with a timeout of 30s"
+        conditions += [{"type": "Reconciling", "status": "True", "message": progress}]
     return {"status": {"conditions": conditions, "lastHandledReconcileAt": "now", **more}}
 
 
@@ -101,7 +107,9 @@ def answer(status, reason="", message="", **more):
         (answer("True", lastAppliedRevision="old"), False, False),
         (answer("True", lastAppliedRevision="new", lastHandledReconcileAt="earlier"), False, False),
         (answer("False", "ArtifactFailed", "Source artifact not found, retrying in 30s"), False, False),
-        (answer("False", "ArtifactFailed", "kustomization path not found: stat a"), False, True),
+        (answer(*NO_PATH, fetching="new"), False, True),
+        (answer(*NO_PATH, fetching="new", lastAttemptedRevision="old"), False, True),
+        (answer(*NO_PATH, fetching="old"), False, False),
         (answer("False", "BuildFailed", lastAttemptedRevision="new"), False, True),
         (answer("False", "BuildFailed", lastAttemptedRevision="old"), False, False),
     ],
@@ -110,3 +118,22 @@ def test_a_sync_is_judged_by_the_current_revision(kustomization, succeeded, fina
     cluster = Canned(GitRepository=answer("True", artifact={"revision": "new"}), Kustomization=kustomization)
     outcome = sync.outcome(cluster, "now")
     assert (outcome.succeeded, outcome.final) == (succeeded, final)
+
+
+@pytest.mark.parametrize(
+    ("reason", "message", "final"),
+    [
+        ("GitOperationFailed", "unable to clone 'a': authentication required", True),
+        ("GitOperationFailed", "unable to list remote for 'a': authorization failed", True),
+        ("GitOperationFailed", "unable to clone: repository not found: git repository: 'a'", True),
+        ("GitOperationFailed", "unable to clone 'a': ssh: handshake failed: ssh: unable to authenticate", True),
+        ("GitOperationFailed", "unable to clone 'a': ssh: handshake failed: knownhosts: key mismatch", True),
+        ("GitOperationFailed", "unable to clone 'a': couldn't find remote ref \"refs/heads/b\"", True),
+        ("GitOperationFailed", "unable to clone: remote repository is empty: git repository: 'a'", True),
+        ("EmptyGitRepository", "git repository is empty", True),
+        ("GitOperationFailed", "unable to clone 'a': context deadline exceeded", False),
+    ],
+)
+def test_a_git_failure_that_no_retry_cures_ends_the_wait(reason, message, final):
+    outcome = sync.outcome(Canned(GitRepository=answer("False", reason, message)), "now")
+    assert (outcome.final, message in outcome.message) == (final, True)

@@ -143,6 +143,8 @@ def line(message):
         ("creating operator authkey: requested tags [tag:a] are invalid or not permitted (400)", Sign.REJECTED),
         ("creating operator authkey: API token invalid (401)", Sign.REJECTED),
         (r"creating operator authkey: Post \"...\": oauth2: cannot fetch token: 401 Unauthorized", Sign.REJECTED),
+        (r"creating operator authkey: Post \"...\": token exchange failed with status 403: {}", Sign.REJECTED),
+        (r"creating operator authkey: Post \"...\": token exchange failed with status 503: {}", Sign.NONE),
         ("creating operator authkey: dial tcp: lookup api.tailscale.com: i/o timeout", Sign.NONE),
         ("creating operator authkey: internal error (500)", Sign.NONE),
         ("Machine approval required, please visit the admin panel to approve", Sign.AWAITING_APPROVAL),

@@ -14,7 +14,10 @@ class Sign(Enum):
 
 
 # Up to 1.96 an error reads `Status: 403, Message: "..."`, and from 1.98 `... (403)`.
-_REJECTED = re.compile(r"creating operator authkey: .*(?:Status: 40[013]\b|\(40[013]\)|cannot fetch token: 40[013]\b)")
+# Before that, an OAuth client may fail to fetch its token, or a federated identity to exchange its own.
+_REJECTED = re.compile(
+    r"creating operator authkey: .*(?:Status: |\(|cannot fetch token: |token exchange failed with status )40[013]\b"
+)
 
 
 def sign_in(log: str) -> Sign:

@@ -28,7 +28,7 @@ _REQUEST = "reconcile.fluxcd.io/requestedAt"
 # Failures that no retry cures.
 _FINAL = re.compile(
     "AuthenticationFailed|BuildFailed|unable to authenticate|authentication required|authorization failed"
-    "|knownhosts:|repository not found|couldn't find remote ref|path not found"
+    "|knownhosts:|repository not found|repository is empty|couldn't find remote ref|path not found"
 )
 
 
@@ -124,10 +124,15 @@ def outcome(cluster: Cluster, request: str) -> Outcome:
             return Outcome(f"no controller has answered for the {kind}")
         if ready["status"] != "True":
             cause = f"{ready.get('reason')}: {ready.get('message')}"
-            # A Kustomization may still be failing on the revision before this one.
-            current = item is repository or dig(item, "status", "lastAttemptedRevision") in (None, revision)
             stalled = condition(item, "Stalled").get("status") == "True"
-            return Outcome(f"the {kind} says {cause}", final=current and (stalled or bool(_FINAL.search(cause))))
+            current = item is repository or _has_tried(item, revision)
+            return Outcome(f"the {kind} says {cause}", final=stalled or (current and bool(_FINAL.search(cause))))
     if dig(kustomization, "status", "lastAppliedRevision") != revision:
         return Outcome(f"the Kustomization has not applied {revision} yet")
     return Outcome(f"synced {revision}", succeeded=True, final=True)
+
+
+def _has_tried(kustomization: Object, revision: str) -> bool:
+    """It may still be failing on the revision before. A missing path fails before the attempt is on record."""
+    progress = condition(kustomization, "Reconciling").get("message", "")
+    return revision in (dig(kustomization, "status", "lastAttemptedRevision"), *progress.split())
