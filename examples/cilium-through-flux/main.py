@@ -25,12 +25,7 @@ k3s = K3sControlPlane(
     "k3s",
     cluster=cloud,
     k3s_version="1.36.4+k3s1",
-    server_nodes_config={
-        "cluster_cidr": POD_RANGE,
-        "flannel_backend": "none",
-        "disable_kube_proxy": True,
-        "disable_network_policy": True,
-    },
+    server_nodes_config={"cluster_cidr": POD_RANGE, "flannel_backend": "none", "disable_kube_proxy": True},
 )
 
 # With these settings Flux runs on the servers' own network, without being told to.

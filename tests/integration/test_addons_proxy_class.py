@@ -10,10 +10,10 @@ import yaml
 from cdktf_k3s import ConfigError, ProxyClass
 from cdktf_k3s.spec.tailscale_proxy_class import plain
 from cdktf_k3s.synth.addons.tailscale import CLASSES_CHART
-from tests.tools import BIN, REFERENCE, needs_reference
+from tests.lab.addons import PROXY_CLASS_CRD as CRD
+from tests.tools import BIN, needs_reference
 
 pytestmark = needs_reference
-CRD = REFERENCE / "data" / "proxyclass-crd.yaml"
 
 
 @pytest.fixture(scope="module")

@@ -1,6 +1,7 @@
 """What the add-ons would fetch from the internet: a stand-in Tailscale chart, and Flux's real manifests."""
 
 import os
+import shutil
 import subprocess
 from functools import cache
 from pathlib import Path
@@ -10,12 +11,11 @@ from cdktf_k3s.spec import flux, tailscale
 from tests.lab.addons import images
 from tests.lab.addons.charts import publish_chart
 from tests.lab.lab import Lab
-from tests.tools import BIN, environment
+from tests.tools import BIN, REFERENCE, environment
 
 ENV = {"TAILSCALE_OAUTH_CLIENT_ID": "lab-client-id", "TAILSCALE_OAUTH_CLIENT_SECRET": "lab-client-secret"}
 GIT_URL = "https://git.invalid/fleet"
-# The integration tests also pass with a folder that holds the real chart.
-TAILSCALE_CHART = Path(os.environ.get("CDKTF_K3S_TAILSCALE_CHART") or Path(__file__).with_name("tailscale-operator"))
+PROXY_CLASS_CRD = REFERENCE / "data" / "proxyclass-crd.yaml"
 _IMAGES = "/var/lib/rancher/k3s/agent/images"
 
 
@@ -27,9 +27,20 @@ def flux_manifests() -> str:
     return subprocess.run(command, env=environment(), capture_output=True, text=True, check=True).stdout
 
 
+def _tailscale_chart(root: Path) -> Path:
+    """The stand-in, with Tailscale's own CRD if that is at hand. The integration tests also take the real chart."""
+    if real := os.environ.get("CDKTF_K3S_TAILSCALE_CHART"):
+        return Path(real)
+    chart = root / "tailscale-operator"
+    shutil.copytree(Path(__file__).with_name(chart.name), chart)
+    if PROXY_CLASS_CRD.is_file():
+        shutil.copy(PROXY_CLASS_CRD, chart / "templates" / "crd.yaml")
+    return chart
+
+
 def publish_files(root: Path, url: str) -> dict[str, dict[str, Any]]:
     """Fills a folder that is served at `url`, and returns the add-ons' sections of cluster.yaml."""
-    charts = publish_chart(root, TAILSCALE_CHART, tailscale.DEFAULT_VERSION)
+    charts = publish_chart(root, _tailscale_chart(root), tailscale.DEFAULT_VERSION)
     release = root / "flux" / f"v{flux.DEFAULT_VERSION}"
     release.mkdir(parents=True, exist_ok=True)
     (release / "install.yaml").write_text(flux_manifests())

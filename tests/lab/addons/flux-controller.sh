@@ -1,13 +1,14 @@
 #!/bin/sh
 # A stand-in for Flux's controllers: it opens the ports that its flags name, and syncs nothing.
 trap 'exit 0' TERM
-health=:9440 storage=:9090 events=:9090 role=other
+health=:9440 metrics=:8080 storage=:9090 events=:9090 role=other
 for flag; do
   case $flag in
   --health-addr=*) health=${flag#*=} ;;
+  --metrics-addr=*) metrics=${flag#*=} ;;
   --storage-addr=*) storage=${flag#*=} ;;
   --storage-path=*) role=source ;;
-  --receiverAddr=*) role=notification ;;
+  --receiverAddr=*) role=notification receiver=${flag#*=} ;;
   --events-addr=*) events=${flag#*=} ;;
   esac
 done
@@ -15,7 +16,8 @@ mkdir -p /tmp/www && cd /tmp/www || exit
 hostname | tee healthz readyz >index.html
 serve() { httpd -f -p "${1#:}" & }
 serve "$health"
-[ $role = notification ] && serve "$events"
+serve "$metrics"
+[ $role = notification ] && serve "$events" && serve "$receiver"
 
 if [ ! -x /usr/bin/curl ]; then
   [ $role = source ] && serve "$storage"

@@ -15,7 +15,7 @@ HERE = "--namespace=flux-system"
 @pytest.fixture(scope="module")
 def cluster(module_lab):
     flux = addons.publish(module_lab, host_network=True)["flux"]
-    bare = {"flannel_backend": "none", "disable_kube_proxy": True, "disable_network_policy": True}
+    bare = {"flannel_backend": "none", "disable_kube_proxy": True}
     cluster = OwnCluster(module_lab, 3, server_nodes_config=bare, ssh_timeout="5s")
     cluster.server_entries["s2"]["config"]["node_taint"] = {"theirs": "yes:NoExecute"}
     cluster.project.config["flux"] = flux
@@ -69,7 +69,7 @@ def test_a10_one_set_runs_on_each_not_ready_server_and_reaches_the_api_and_the_o
 def test_a10_nothing_of_flux_listens_beyond_loopback_and_the_node_address(cluster):
     sockets = cluster["s1"].run("ss -Hltn 'sport >= 21000 and sport < 21100'").stdout.splitlines()
     addresses = [line.split()[3].rpartition(":")[0] for line in sockets]
-    assert sorted(addresses) == [cluster["s1"].address] * 2 + ["127.0.0.1"] * 6
+    assert sorted(addresses) == [cluster["s1"].address] * 3 + ["127.0.0.1"] * 10
 
 
 def test_a10_flux_outlives_the_leaders_server_and_follows_its_replacement(cluster):

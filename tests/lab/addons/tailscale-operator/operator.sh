@@ -4,7 +4,7 @@ say() { echo "{\"level\":\"$1\",\"logger\":\"startup\",\"msg\":\"$2\"}"; }
 secret=$(cat /oauth/client_secret)
 say info "stand-in, secret $(printf %s "$secret" | sha256sum | cut -c1-12)"
 case $secret in
-rejected*) say fatal "creating operator authkey: calling actor does not have enough permissions (403)"; exit 1 ;;
+rejected*) say fatal "creating operator authkey: ${secret#rejected }"; exit 1 ;;
 silent*) ;;
 *) say info "Startup complete, operator running, version: stand-in" ;;
 esac
