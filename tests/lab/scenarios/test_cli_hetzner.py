@@ -1,9 +1,12 @@
 """The subcommands that only a cluster at Hetzner, or one with add-ons, can show."""
 
 import json
+import subprocess
+from itertools import count
 from unittest.mock import patch
 
 import pytest
+import yaml
 
 from tests.lab import addons
 from tests.lab.hetzner.in_lab import HetznerLab
@@ -11,8 +14,9 @@ from tests.lab.hetzner.settings import hetzner_section
 from tests.lab.machines import lab_access
 from tests.lab.project import Project
 from tests.lab.scenarios.own_cluster import steps
+from tests.lab.state_server import state_server
 from tests.lab.wait import wait_until
-from tests.tools import needs_hcloud_provider
+from tests.tools import VENV_BIN, needs_hcloud_provider
 
 pytestmark = needs_hcloud_provider
 
@@ -72,7 +76,6 @@ def test_plan_shows_new_servers_joining_before_the_old_one_leaves(project, cloud
     with patch.dict(hetzner, server_pools={"next": pool}, agent_pools={"work": pool}):
         planned = project.cli("plan")
 
-    print(planned.output)
     rows = [row.split(maxsplit=1)[1] for row in planned.output.splitlines() if row[:1].isdigit()]
     assert [" ".join(row.split()) for row in rows if "download" not in row] == [
         "cluster take a snapshot of etcd",
@@ -96,3 +99,36 @@ def test_replace_joins_a_new_server_before_the_only_old_one_leaves(project, clou
     assert order == [new, old]
     assert [node["name"] for node in status(project)["nodes"]] == [new]
     assert project.get("configmap", "precious")
+
+
+def test_h14_the_workflows_steps_deploy_and_plan_from_fresh_runners_with_a_remote_state(cloud):
+    lab, serials = cloud.lab, count(1)
+    hetzner = hetzner_section(cloud, 1) | {"ccm": {"enabled": False}, "csi": {"enabled": False}}
+    config = {"name": "ci", "hetzner": hetzner, "k3s": {"release_url": lab.releases.url}}
+
+    def run_job(ref, **more):
+        checkout = lab.dir / f"runner-{next(serials)}"
+        subprocess.run([VENV_BIN / "cdktf-k3s", "init", checkout], check=True)
+        (checkout / "cluster.yaml").write_text(yaml.safe_dump(config | more))
+        (job,) = yaml.safe_load((checkout / ".github/workflows/cluster.yml").read_text())["jobs"].values()
+        script = "\n".join(step["run"] for step in job["steps"] if "run" in step and step["name"] != "Install")
+        # The lab has no service that tells a machine its address, and no registry of providers.
+        script = script.replace("admit --", f"admit --address {cloud.move_operator()} --")
+        script = script.replace("cdktf deploy", "cdktf deploy --skip-provider-lock")
+        env = {**job["env"], **cloud.env, "SSH_PRIVATE_KEY": lab.key.read_text(), "CI": "true"}
+        env |= {"GITHUB_REF": ref, "GITHUB_STEP_SUMMARY": "summary", "PATH": f"{VENV_BIN}:{lab.operator.env['PATH']}"}
+        done = lab.operator.run(["bash", "-eo", "pipefail", "-c", script], env, checkout, check=False, timeout=400)
+        return done.returncode, done.stdout + done.stderr
+
+    status, output = run_job("refs/heads/main")
+    assert status == 1 and "Set a remote backend" in output, output
+    with state_server(lab.operator) as backend:
+        status, output = run_job("refs/heads/main", backend=backend)
+        assert status == 0, output
+        hetzner["agent_pools"] = {"work": hetzner["server_pools"]["control"]}
+        status, output = run_job("refs/pull/1/merge", backend=backend)
+
+    assert status == 0, output
+    summary = " ".join((lab.dir / "runner-3/summary").read_text().split())
+    assert "ci-work-(new 1) join the cluster" in summary and "start a new cluster" not in summary
+    assert [each for each in cloud.leftovers() if each.startswith("firewall ci")] == ["firewall ci"]
