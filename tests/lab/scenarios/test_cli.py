@@ -50,7 +50,7 @@ class User:
     """Has one machine, and a project that `init` wrote. No virtualenv is active."""
 
     def __init__(self, lab, command, name, router_id, **env):
-        self.lab, self.command, self.folder = lab, command, lab.dir / f"{name}'s project"
+        self.lab, self.command, self.folder = lab, command, lab.dir.resolve() / f"{name}'s project"
         self.temporary = lab.dir / f"{name}-tmp"
         self.temporary.mkdir()
         self.env = {"SSH_KEY": lab.key.read_text(), "TMPDIR": str(self.temporary), **env}
@@ -216,9 +216,7 @@ def test_backup_trust_and_restore_bring_a_lost_server_back(user):
         terminal.until(lambda: terminal.text.endswith("Enter a value:"))
         terminal.type("yes\n")
         terminal.until(lambda: re.search(r"[^✓] \d:\d\d s1 restore mine-", terminal.text))
-        print(terminal.text[-1500:])
         assert terminal.wait() == 0 and re.search(r"✓ \d:\d\d s1 restore mine-", terminal.text), terminal.text
-        print(terminal.text[-3000:])
 
     assert user.kubectl("get", "configmap", "precious", "-oname") == "configmap/precious\n"
 
