@@ -7,7 +7,6 @@ from cdktf_k3s.runtime.addons.flux import controllers, removal
 from cdktf_k3s.runtime.errors import DeployError
 from cdktf_k3s.spec.flux import COMPONENTS, FluxSpec
 from tests.lab.addons import flux_manifests
-from tests.tools import REPOSITORY
 
 HERE = "--namespace=flux-system"
 ON_HOSTS = {"host_network": {"enabled": True}}
@@ -109,8 +108,11 @@ def test_a9_flux_comes_back_after_an_interrupted_removal(converge, api):
     assert api.kubectl(*bindings).stdout == before
 
 
-def test_the_cilium_example_fits_fluxs_crds(converge, api):
+def test_the_namespace_crds_and_service_accounts_go_first(converge, api):
+    api.rebuild()
     converge()
-    folder = REPOSITORY / "examples" / "cilium-through-flux" / "fleet"
-    applied = api.kubectl("apply", "--server-side", "--dry-run=server", "--validate=strict", "-Rf", str(folder))
-    assert "helmrelease.helm.toolkit.fluxcd.io/cilium" in applied.stdout
+    things = api.get("namespaces,crds,serviceaccounts,deployments", "-A", "--selector=cdktf-k3s/managed")["items"]
+    things.sort(key=lambda thing: int(thing["metadata"]["resourceVersion"]))
+    kinds = [thing["kind"] for thing in things]
+    assert kinds[0] == "Namespace" and kinds[-4:] == ["Deployment"] * 4
+    assert {*kinds[1:-4]} == {"CustomResourceDefinition", "ServiceAccount"}

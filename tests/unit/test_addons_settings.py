@@ -109,6 +109,18 @@ def test_every_keyword_is_a_setting_and_a_cluster_takes_each_addon_once(construc
         construct(stack, "second", control_plane=one)
 
 
+@pytest.mark.parametrize(
+    ("given", "path"), [({}, "helmcharts"), ({"repository": "unstable", "version": "1.103.1"}, "unstable/helmcharts")]
+)
+def test_the_chart_comes_from_the_stable_repository_unless_told_otherwise(given, path, tmp_path):
+    stack = TerraformStack(App(outdir=str(tmp_path)), "stack")
+    TailscaleOperator(stack, "tailscale", control_plane=ExistingCluster(stack, "cluster", kubeconfig="a"), **given)
+    releases = stack.to_terraform()["resource"]["helm_release"].values()
+    (operator,) = (release for release in releases if release["name"] == "tailscale-operator")
+    assert operator["repository"] == f"https://pkgs.tailscale.com/{path}"
+    assert operator["version"] == given.get("version", "1.102.3") and operator["wait"] is False
+
+
 def test_typed_classes_and_values_beside_ours_are_accepted():
     values = {"operatorConfig": {"logging": "debug"}}
     spec = TailscaleSpec(proxy_class=ProxyClass(tailscale={"acceptRoutes": "true"}), values=values)

@@ -3,7 +3,9 @@
 import base64
 import hashlib
 import json
+import re
 import select
+import shlex
 import socket
 import threading
 from contextlib import ExitStack, contextmanager
@@ -120,11 +122,15 @@ def test_a6_a_rejected_or_silent_operator_is_not_ready(cluster):
         assert cluster.get("proxyclass", "meanwhile")
         assert cluster.get("kustomization", "flux-system", FLUX)["spec"]["path"] == "meanwhile"
 
-        env[SECRET], settings["timeout"] = "silent", "8s"
-        result = cluster.deploy()
-        assert result.says("[warning] The Tailscale operator is not ready: it did not say so within 8s")
-        pods = ("pods", "--namespace=tailscale")
-        wait_until(lambda: ready_pods(cluster.get(*pods)), "the silent operator, which Kubernetes takes for ready")
+        env[SECRET], settings["required"] = "rejected oauth2: cannot fetch token: 401 Unauthorized", True
+        cluster.fails("Tailscale rejected it", "401 Unauthorized")
+
+        env[SECRET], settings["timeout"] = "silent", "4s"
+        silence = "The Tailscale operator is not ready: it did not say so within 4s"
+        cluster.fails(silence, scopes, tags)
+        wait_until(lambda: ready_pods(cluster.get("pods", TAILSCALE)), "Kubernetes to take the operator for ready")
+        settings["required"] = False
+        assert cluster.deploy().says(f"[warning] {silence}")
 
 
 def test_a7_rotated_secrets_arrive_and_restart_the_operator(cluster):
@@ -138,7 +144,8 @@ def test_a5_missing_credentials_never_uninstall_the_operator(cluster):
     before = identities(cluster)
     with cluster.draft():
         del cluster.project.env[SECRET]
-        cluster.project.config["tailscale"]["required"] = True
+        assert cluster.project.plan().empty
+        cluster.project.config["tailscale"] |= {"required": True, "hostname": "upgraded"}
         result = cluster.deploy()
     assert result.says("keeps its current credentials") and result.says(SECRET)
     assert_installed(cluster)
@@ -250,9 +257,29 @@ def test_a11_what_flux_has_taken_over_is_left_to_it(cluster):
         assert cluster.project.plan().empty
 
 
+def add_own_resource(project):
+    """Beside the synthesized stack, since importing the provider's binding would slow every synthesis."""
+    (helm_provider,) = json.loads((project.stack_dir / "cdk.tf.json").read_text())["provider"]["helm"]
+    own = {
+        "provider": {"kubernetes": helm_provider["kubernetes"]},
+        "resource": {"kubernetes_config_map_v1": {"own": {"metadata": {"name": "own"}}}},
+    }
+    (project.stack_dir / "own.tf.json").write_text(json.dumps(own))
+    project.terraform("init")
+    project.terraform("apply", "-auto-approve", "-target=kubernetes_config_map_v1.own")
+
+
+def named_step(result, start):
+    found = re.search(f"`terraform ({start} [^`]+)`", " ".join(result.output.split()))
+    assert result.returncode and found, result.output
+    return shlex.split(found[1])
+
+
 def test_a2_a9_with_every_server_down_removal_is_refused_and_destroy_works(cluster):
+    add_own_resource(cluster.project)
     in_parallel(lambda host: host.power_off(), cluster.hosts)
     state = cluster.project.state_file.read_text()
+    cluster.project.terraform(*named_step(cluster.project.destroy(check=False), "state rm"))
     with cluster.draft():
         del cluster.project.config["flux"]
         cluster.fails("Cannot remove flux while the Kubernetes API is unreachable")
@@ -265,8 +292,12 @@ def test_a3_a_rebuilt_cluster_gets_the_addons_again(cluster):
     for host in cluster.hosts:
         host.wipe(keep_host_key=True)
     cluster.lab.boot(*(host for host in cluster.hosts if not host.running))
+    cluster.project.terraform(*named_step(cluster.project.deploy(check=False), "apply"), "-auto-approve")
     assert cluster.deploy().says(READY)
     assert_installed(cluster)
+    assert cluster.get("configmap", "own")
+    cluster.project.terraform("state", "rm", "kubernetes_config_map_v1.own")
+    (cluster.project.stack_dir / "own.tf.json").unlink()
 
 
 def test_a9_removed_addons_leave_nothing_but_the_workloads_even_if_the_state_lost_them(cluster):

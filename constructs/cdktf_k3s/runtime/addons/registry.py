@@ -6,7 +6,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from cdktf_k3s.runtime.addons import releases, tailscale_removal
+from cdktf_k3s.runtime.addons import own_resources, releases, tailscale_removal
 from cdktf_k3s.runtime.addons.cluster import Cluster, Unreachable
 from cdktf_k3s.runtime.addons.drift import repair_token
 from cdktf_k3s.runtime.addons.flux import removal as flux_removal
@@ -23,7 +23,8 @@ def probe(document: Mapping[str, Any]) -> dict[str, str]:
     wanted = {key: entry for key, entry in declared.items() if entry["count"]}
     recorded: Entries = recall(document["memory"]).get("entries", {})
     removed = {key: entry for key, entry in recorded.items() if key not in declared}
-    if removed and document["reachable"] != "true":
+    reachable = document["reachable"] == "true"
+    if removed and not reachable:
         raise Refusal(
             f"Cannot remove {', '.join(removed)} while the Kubernetes API is unreachable: it would keep running with "
             "nothing to manage it. Put it back, deploy until the cluster answers, and then remove it."
@@ -40,7 +41,8 @@ def probe(document: Mapping[str, Any]) -> dict[str, str]:
     def intact(cluster: Cluster) -> bool:
         return all(releases.status(releases.latest(cluster, *release)) == "deployed" for release in _releases(wanted))
 
-    return {"removed": json.dumps(removed), "repair": repair_token(document, intact), "notice": _unplanned(removed)}
+    warning = _unplanned(removed) if reachable else own_resources.way_around(document["cluster"]["kubeconfig"])
+    return {"removed": json.dumps(removed), "repair": repair_token(document, intact), "notice": warning}
 
 
 def _unplanned(removed: Entries) -> str:
