@@ -35,14 +35,22 @@ class Forecast:
         self.document: dict[str, Any] = expand(filled["document"], filled["passed"])
         self._kept: list[str] = []
 
+        self._members = Roster.loads(self.document["known"]).logins
+        promised: set[str] = set()
         if "machines" in self.document:
             self._name_new_servers()
         else:
-            self._keep_own_machines(resource_changes)
+            self._keep_own_machines(doomed=_values(resource_changes, "delete", "before"))
+            # An address may be known before its machine exists. Terraform then puts off the scan for host keys.
+            if ("document", "roster") in self._unknown:
+                promised = _values(resource_changes, "create", "after") - {each.address for each in self._members}
         spec = self._spec()
         machines = machines_of(spec, self.document.get("machines"))
-        self.new_machines = [machine for machine in machines if _NOWHERE in machine.address]
-        self.existing_machines = [machine for machine in machines if _NOWHERE not in machine.address]
+        self.new_machines = [
+            machine for machine in machines if _NOWHERE in machine.address or machine.address in promised
+        ]
+        new_ids = {machine.id for machine in self.new_machines}
+        self.existing_machines = [machine for machine in machines if machine.id not in new_ids]
 
     def assumptions(self) -> Iterator[str]:
         if self.new_machines:
@@ -77,17 +85,21 @@ class Forecast:
                 made[pool] += 1
                 machine["node_name"] = f"{platform['name']}-{pool}-(new {made[pool]})"
 
-    def _keep_own_machines(self, resource_changes: Sequence[Mapping[str, Any]]) -> None:
+    def _keep_own_machines(self, doomed: set[str]) -> None:
         """A member whose address is unknown stays, unless a resource that has its present address is to be deleted."""
-        deleted = (each["change"]["before"] for each in resource_changes if "delete" in each["change"]["actions"])
-        doomed = {value for before in deleted for _, value in leaves(before)}
-        members = {login.node_name: login for login in Roster.loads(self.document["known"]).logins}
+        members = {login.node_name: login for login in self._members}
         spec = self._spec()
         for entry in entries(spec.server_machines, spec.agent_machine_groups):
             member = members.get(entry.node_name or "")
             if member and _NOWHERE in entry.given.ssh.address and member.address not in doomed:
                 _at(self.document["spec"], entry.path)["ssh"]["address"] = member.address
                 self._kept.append(member.node_name)
+
+
+def _values(resource_changes: Sequence[Mapping[str, Any]], action: str, side: str) -> set[str]:
+    """All text in the resources that Terraform takes this action on, less the length of an address's prefix."""
+    resources = (each["change"][side] for each in resource_changes if action in each["change"]["actions"])
+    return {str(value).partition("/")[0] for resource in resources for _, value in leaves(resource)}
 
 
 def _setting_at(path: Location) -> str | None:
