@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import gc
 import inspect
 import json
 import sys
@@ -15,7 +16,11 @@ from cdktf_k3s.spec.errors import ConfigError
 
 def main(command: str, *arguments: str) -> None:
     module, _, name = command.partition(":")
+    # What imports make is never garbage, and searching it takes a fifth of a short call's time.
+    gc.disable()
     function = getattr(import_module(f"cdktf_k3s.runtime.{module}"), name)
+    gc.freeze()
+    gc.enable()
     try:
         result = function(*arguments) if arguments else function(receive())
         if inspect.iscoroutine(result):

@@ -51,6 +51,7 @@ class ClusterFileStack(TerraformStack):
 
     def __init__(self, scope: Construct, file: ClusterFile) -> None:
         super().__init__(scope, file.name)
+        self.add_override("terraform.required_version", ">= 1.11")
         ((kind, settings),) = file.backend.items()
         _Backend(self, kind, settings)
         given = file.keywords

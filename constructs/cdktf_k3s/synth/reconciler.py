@@ -47,7 +47,7 @@ class Reconciler:
         scan = Probe(
             scope,
             "scan",
-            "cluster.pins:scan",
+            "cluster.scan:scan",
             {"spec": to_scan, "known": probe.result("known"), **machines},
             depends_on=before,
         )

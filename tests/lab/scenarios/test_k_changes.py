@@ -13,6 +13,10 @@ from tests.lab.wait import wait_until
 
 SERVERS = ["server-s1", "server-s2", "server-s3"]
 AGENTS = ["agent-work-a1", "agent-work-a2"]
+STALLED_DOWNLOAD = """#!/bin/bash
+while [[ $* == */k3s/v* && -e $0 ]]; do sleep 0.2; done
+exec /usr/bin/curl "$@"
+"""
 
 
 @pytest.fixture(scope="module")
@@ -133,7 +137,7 @@ def test_k15_a_changed_host_key_is_refused_until_it_is_trusted(cluster):
     assert AGENTS[1] in cluster.ready_nodes()
 
 
-def test_k3_k11_an_upgrade_loses_no_write_keeps_the_app_up_and_locks_others_out(cluster):
+def test_k3_k11_an_upgrade_loses_no_write_keeps_the_app_up_locks_others_out_and_passes_a_slow_agent(cluster):
     run_app(cluster, "web", replicas=2, min_available=1)
     client, snapshots = ApiClient(cluster), cluster.snapshots()
     # With a copy of the state, as without a backend that locks.
@@ -145,16 +149,19 @@ def test_k3_k11_an_upgrade_loses_no_write_keeps_the_app_up_and_locks_others_out(
     teammate.config["k3s"]["cleanup"] = False
 
     cluster.k3s["k3s_version"] = "1.36.4+k3s1"
+    cluster["a1"].write("/usr/local/sbin/curl", STALLED_DOWNLOAD, 0o755)
     pods = "/api/v1/namespaces/default/pods?labelSelector=app=web"
     with no_write_lost(cluster, "upgrade"), repeating(lambda _: client.call("GET", pods)) as listings:
         job = cluster.project.start_deploy()
         job.wait_for("take a snapshot")
         cluster.fails("Another run is changing this cluster", "root@", project=teammate)
+        job.wait_for(f"[{AGENTS[1]}] drain", timeout=300)
+        cluster["a1"].run("rm /usr/local/sbin/curl")
         result = job.wait()
 
     assert min(len(ready_pods(listing)) for listing in listings if listing) >= 1
     order = [name for name, step in steps(result) if "snapshot" in step or step.startswith("drain, then restart")]
-    assert order == ["cluster", *SERVERS, *AGENTS]
+    assert order == ["cluster", *SERVERS, *reversed(AGENTS)]
     assert len(cluster.snapshots() - snapshots) == 1
     assert cluster.versions() == {"v1.36.4+k3s1"}
     assert cluster.cordoned() == set()

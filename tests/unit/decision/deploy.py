@@ -1,4 +1,4 @@
-"""One run against the model. The counterpart of runtime/cluster/converge.py and actions.py.
+"""One run against the model. The counterpart of runtime/cluster/executor.py and actions.py.
 
 A step is a generator, which yields wherever the real one can be cut short.
 """
@@ -7,8 +7,8 @@ from collections import Counter
 from contextlib import suppress
 
 from cdktf_k3s.runtime.cluster import steps
-from cdktf_k3s.runtime.cluster.converge import _MOST_REPEATS
 from cdktf_k3s.runtime.cluster.decide import decide
+from cdktf_k3s.runtime.cluster.executor import MOST_REPEATS
 from cdktf_k3s.runtime.errors import Refusal
 from tests.unit.decision import promises
 from tests.unit.decision.promises import promise
@@ -45,7 +45,7 @@ class Deploy:
             while (plan := self.plan()).waves:
                 self.waves.append(wave := plan.waves[0])
                 taken.update(wave)
-                if any(taken[step] > _MOST_REPEATS for step in wave):
+                if any(taken[step] > MOST_REPEATS for step in wave):
                     promise(self.surprised, "repeated a step that has no effect")
                     raise Failed("this was done twice")
                 self._take(wave)

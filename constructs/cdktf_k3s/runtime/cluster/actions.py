@@ -14,7 +14,7 @@ from cdktf_k3s.runtime.cluster.draining import drain
 from cdktf_k3s.runtime.cluster.facts import NEVER_FINISHED, parse_fields
 from cdktf_k3s.runtime.cluster.run import Run
 from cdktf_k3s.runtime.cluster.tokens import password
-from cdktf_k3s.runtime.cluster.view import Api
+from cdktf_k3s.runtime.cluster.view import Api, Object
 from cdktf_k3s.runtime.errors import DeployError
 from cdktf_k3s.runtime.layout import Group
 from cdktf_k3s.runtime.progress import busy, notice
@@ -35,7 +35,7 @@ class Actions:
         self._start_seconds = max(1, int(duration_seconds(self._spec.start_timeout)))
         # A start, a second one on the last good files, and the wait for an earlier run.
         self._script_timeout = 2 * self._start_seconds + 1000
-        self.newcomers: list[Machine] = []
+        self._newcomers: list[Machine] = []
 
     async def perform(self, step: steps.Step) -> None:
         run, machines = self._run, self._run.order.machines
@@ -71,21 +71,32 @@ class Actions:
             case _:
                 assert_never(step)
 
-    async def await_node(self, machine: Machine, *, ready: bool) -> None:
-        config = self._spec.server_nodes_config
-        if machine.role == "server" and config.disable_agent:
-            return
-        ready = ready and config.flannel_backend != "none"  # until the user's own pod network runs, none is
+    async def await_newcomers(self) -> None:
+        late = [machine for machine in self._newcomers if not self._is_in_service(self._last_seen(machine.node_name))]
+        await together(self.await_node(machine, ready=True) for machine in late)
+
+    async def await_node(self, machine: Machine, *, ready: bool) -> Object | None:
+        if machine.role == "server" and self._spec.server_nodes_config.disable_agent:
+            return None
         api = self._api_near(machine)
         with busy(machine.node_name, "wait for its Node"):
             async for _ in attempts(self._start_seconds):
                 node = await api.node(machine.node_name)
-                if node and (not ready or node_objects.is_ready(node)):
-                    return
+                if self._is_in_service(node) if ready else node:
+                    return node
         raise DeployError(
             f"{machine.node_name}: its Node did not {'become Ready' if node else 'appear'} within start_timeout. "
             f"See `journalctl -u {layout.K3S_UNIT[machine.role]}` on it."
         )
+
+    def _is_in_service(self, node: Object | None) -> bool:
+        # Until the user's own pod network runs, no Node is Ready.
+        own_network = self._spec.server_nodes_config.flannel_backend == "none"
+        return node is not None and (own_network or node_objects.is_ready(node))
+
+    def _last_seen(self, name: str) -> Object | None:
+        view = self._run.seen.view
+        return view.nodes.get(name) if view else None
 
     def _session(self, login: Login) -> Session:
         return self._fleet.sessions[login.id]
@@ -136,7 +147,7 @@ class Actions:
         self._run.snapshot_taken = True  # an empty cluster has nothing to save
         await self._fleet.observe(machine)
         await together([self._sync(machine), self.await_node(machine, ready=False)])
-        self.newcomers.append(machine)
+        self._newcomers.append(machine)
 
     async def _join(self, machine: Machine) -> None:
         api = self._fleet.api()
@@ -149,7 +160,7 @@ class Actions:
                 await self._undo_join(machine, api)
             raise
         await together([self._balance(machine), self.await_node(machine, ready=False)])
-        self.newcomers.append(machine)
+        self._newcomers.append(machine)
 
     async def _undo_join(self, machine: Machine, api: Api) -> None:
         """A half-joined server may count towards the quorum, so it is stopped only once it has left etcd."""
@@ -180,7 +191,7 @@ class Actions:
         await self._balance(machine)
 
     async def _balance(self, machine: Machine) -> None:
-        if machine.role != "server" or not self._run.order.roster.virtual_ip:
+        if not self._run.seen.balancer_differs(machine):
             return
         if self._fleet.facts[machine.id].has("podman"):
             # Before the old container stops: the image may not exist.
@@ -199,7 +210,7 @@ class Actions:
         await together(self._session(server).script("write_files", stdin=files) for server in servers)
 
     async def _restart(self, machine: Machine, step: steps.Restart) -> None:
-        name = machine.node_name
+        name, node = machine.node_name, None
         if step.drain:
             await self._drain(name, machine.id)
         try:
@@ -216,15 +227,16 @@ class Actions:
             if step.upgrade_system:
                 note = trigger_note(self._spec.system_upgrade_trigger).encode()
                 await self._session(machine).script("write_note", layout.SYSTEM_UPGRADE_TRIGGER, stdin=note)
-            await self.await_node(machine, ready=True)
+            node = await self.await_node(machine, ready=True)
         finally:
             with suppress(DeployError):  # the next run would find the cordon, and the first error says more
-                await self._fleet.api(avoiding=name).edit_node(name, node_objects.uncordon)
+                await self._fleet.api(avoiding=name).edit_node(name, node_objects.uncordon, last_seen=node)
 
     async def _is_still_next(self, step: steps.Step) -> bool:
         """A drain takes long enough for another server to fail."""
         await self._run.look_again([])
-        return step in next(iter(self._run.plan().waves), ())
+        changes = (wave for wave in self._run.plan().waves if not isinstance(wave[0], steps.Prepare))
+        return step in next(changes, ())
 
     async def _power_cycle(self, machine: Machine, *, resize: bool) -> None:
         run, boot_id = self._run, self._fleet.facts[machine.id]["boot_id"]
@@ -259,7 +271,9 @@ class Actions:
     async def _drain(self, name: str, host: str | None) -> None:
         facts, session = self._fleet.facts.get(host or ""), self._fleet.sessions.get(host or "")
         kubelet_runs = bool(facts and session and facts.k3s_active(session.login.role))
-        await drain(self._fleet.api(avoiding=name), name, self._spec.drain_options, kubelet_runs=kubelet_runs)
+        api = self._fleet.api(avoiding=name)
+        await api.edit_node(name, node_objects.cordon, last_seen=self._last_seen(name))
+        await drain(api, name, self._spec.drain_options, kubelet_runs=kubelet_runs)
 
     async def _hand_over_leadership(self, host: str) -> None:
         """Spares the cluster an election, during which no write succeeds."""

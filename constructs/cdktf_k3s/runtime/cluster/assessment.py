@@ -92,6 +92,20 @@ class Assessment:
         tokens = self.tokens or self.wanted_tokens
         return self._blueprint.files(machine, self._facts[machine.id], self.version, tokens, placement)
 
+    def balancer_differs(self, machine: Machine) -> bool:
+        if machine.role != "server" or not self._order.roster.virtual_ip:
+            return False
+        differs = self._differences(machine)
+        is_up = all(map(self._facts[machine.id].unit_active, (layout.HAPROXY_UNIT, layout.KEEPALIVED_UNIT)))
+        return differs[Group.HAPROXY] or differs[Group.KEEPALIVED] or not is_up
+
+    def _differences(self, machine: Machine) -> dict[Group, bool]:
+        facts = self._facts[machine.id]
+        return {
+            group: not digests(files) == facts.files(group) == facts.applied(group)
+            for group, files in self.files(machine).items()
+        }
+
     def _is_installed(self, login: Login) -> bool:
         facts = self._facts.get(login.id)
         if facts is None or not facts.identity:
@@ -155,11 +169,7 @@ class Assessment:
             return self._host(machine)
         if problems := tuple(self._problems(machine, facts)):
             return self._host(machine, problems=problems)
-        differs = {
-            group: not digests(files) == facts.files(group) == facts.applied(group)
-            for group, files in self.files(machine).items()
-        }
-        balancer_down = not all(map(facts.unit_active, (layout.HAPROXY_UNIT, layout.KEEPALIVED_UNIT)))
+        differs = self._differences(machine)
         reasons = {
             "its settings changed": differs[Group.K3S],
             "its certificates expire soon": facts.certificates_expiring,
@@ -174,8 +184,7 @@ class Assessment:
             unprepared=not self._releases.is_prepared(machine, facts, self.version),
             restart_reasons=tuple(reason for reason, holds in reasons.items() if holds),
             files_differ=differs[Group.LIVE] or bool(facts["leaving"]) or (trigger_differs and not upgrade_due),
-            balancer_differs=Group.HAPROXY in differs
-            and (differs[Group.HAPROXY] or differs[Group.KEEPALIVED] or balancer_down),
+            balancer_differs=self.balancer_differs(machine),
             system_upgrade_due=upgrade_due,
             resize_due=resize_due,
         )

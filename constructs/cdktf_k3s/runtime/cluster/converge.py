@@ -1,10 +1,9 @@
-"""The step that Terraform runs: look, decide, take the first wave of steps, and look again until none is left."""
+"""The step that Terraform runs, from the first look at the machines to the kubeconfig."""
 
 from __future__ import annotations
 
 import os
 import secrets
-from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -12,19 +11,15 @@ from typing import Any
 from cdktf_k3s.runtime import layout
 from cdktf_k3s.runtime.cluster.actions import Actions
 from cdktf_k3s.runtime.cluster.endpoint import write_kubeconfig
+from cdktf_k3s.runtime.cluster.executor import Executor
 from cdktf_k3s.runtime.cluster.facts import NEVER_FINISHED, UNFINISHED
 from cdktf_k3s.runtime.cluster.order import Order
 from cdktf_k3s.runtime.cluster.restore import restore
 from cdktf_k3s.runtime.cluster.run import Run, start_run
-from cdktf_k3s.runtime.cluster.steps import Plan, Step
 from cdktf_k3s.runtime.cluster.unit_files import host_port
-from cdktf_k3s.runtime.errors import DeployError
-from cdktf_k3s.runtime.progress import doing, notice, report
+from cdktf_k3s.runtime.progress import report
 from cdktf_k3s.runtime.waiting import together
 from cdktf_k3s.spec.handover import API_PORT, RESTORE_VARIABLE
-
-# A step may be needed again once others have run. A third time means that it has no effect.
-_MOST_REPEATS = 2
 
 
 async def converge(document: Mapping[str, Any]) -> None:
@@ -38,11 +33,11 @@ async def converge(document: Mapping[str, Any]) -> None:
         await together(order.platform.prepare(machine, run.fleet.sessions[machine.id]) for machine in present)
         if plan.waves:
             await _stamp(run, [each.id for each in run.fleet.serving()], UNFINISHED, but_not_over=NEVER_FINISHED)
-        await _follow(run, actions, plan)
+        await Executor(run, actions.perform).follow(plan)
 
         await together(
             [
-                *(actions.await_node(machine, ready=True) for machine in actions.newcomers),
+                actions.await_newcomers(),
                 *(_tidy(run, machine.id) for machine in present),
                 _await_virtual_ip(run),
             ]
@@ -52,33 +47,9 @@ async def converge(document: Mapping[str, Any]) -> None:
         await _stamp(run, [each.id for each in present], stamp)
         server = await write_kubeconfig(document["kubeconfig"], run.fleet)
         await order.platform.release(list(order.machines.values()), order.former)
-        report("cluster", f"{len(present)} machines run k3s {run.seen.version}; the API is at {server}")
+        machines_run = "1 machine runs" if len(present) == 1 else f"{len(present)} machines run"
+        report("cluster", f"{machines_run} k3s {run.seen.version}; the API is at {server}")
         report("cluster", f"export KUBECONFIG={Path(document['kubeconfig']).resolve()}")
-
-
-async def _follow(run: Run, actions: Actions, plan: Plan) -> None:
-    taken: Counter[Step] = Counter()
-    told: set[str] = set()
-
-    async def take(step: Step) -> None:
-        taken[step] += 1
-        if taken[step] > _MOST_REPEATS:
-            raise DeployError(f"{step.name}: this was done twice, and is still needed: {step}.")
-        with doing(step.name, str(step)):
-            await actions.perform(step)
-
-    while True:
-        for message in plan.notices:
-            if message not in told:
-                told.add(message)
-                notice(message)
-        if not plan.waves:
-            return
-        if run.lock:
-            run.lock.check()
-        await together(map(take, plan.waves[0]))
-        await run.look_again(step.name for step in plan.waves[0])
-        plan = run.plan()
 
 
 async def _tidy(run: Run, machine_id: str) -> None:

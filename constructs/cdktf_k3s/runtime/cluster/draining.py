@@ -14,8 +14,7 @@ _A_WEEK = 7 * 86400
 
 
 async def drain(api: Api, name: str, options: DrainOptions, *, kubelet_runs: bool) -> None:
-    """Leaves the node cordoned and empty, or as it was."""
-    await api.edit_node(name, node_objects.cordon)
+    """Leaves a cordoned node empty, or takes our cordon off."""
     # Without a kubelet, nobody confirms that a pod has gone.
     flags = [] if kubelet_runs else ["--skip-wait-for-delete-timeout=10"]
     try:

@@ -3,43 +3,31 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import asyncssh
 
-from cdktf_k3s.runtime.cluster.roster import Roster, machines_of
+from cdktf_k3s.runtime.cluster.roster import Roster
 from cdktf_k3s.runtime.progress import busy
 from cdktf_k3s.runtime.ssh import Unreachable, fetch_host_key
 from cdktf_k3s.runtime.waiting import retry, together
-from cdktf_k3s.spec.control_plane import ControlPlaneSpec
-from cdktf_k3s.spec.durations import duration_seconds
 from cdktf_k3s.spec.machine import Login
 
 _TRUSTED = Path("cdktf-k3s-trusted.json")
 
 
-async def scan(document: Mapping[str, Any]) -> dict[str, str]:
-    """Runs once the machines exist. One that never answers is for the reconciler to refuse: destroy must still work."""
-    spec = ControlPlaneSpec.from_terraform(document["spec"])
-    machines = machines_of(spec, document.get("machines"))
-    logins = [Login.model_construct(**{name: getattr(each, name) for name in Login.model_fields}) for each in machines]
-    known = Roster.loads(document["known"]).host_keys
-    host_keys = {login.id: known[login.id] for login in logins if login.id in known}
+async def first_contact(logins: Iterable[Login], seconds: float) -> dict[str, str]:
+    """By machine id. One that never answers is for the reconciler to refuse: destroy must still work."""
+    host_keys = {}
 
     async def pin(login: Login) -> None:
         with suppress(Unreachable), busy(login.node_name, "wait for SSH"):
-            seconds = duration_seconds(spec.ssh_timeout)
             host_keys[login.id] = await retry(lambda: fetch_host_key(login), Unreachable, seconds)
 
-    await together([pin(login) for login in logins if login.id not in host_keys])
-    api = spec.api_server
-    roster = Roster(
-        logins=logins, host_keys=host_keys, virtual_ip=api and api.virtual_ip, api_hosts=api.hosts if api else []
-    )
-    return {"roster": roster.dumps()}
+    await together(map(pin, logins))
+    return host_keys
 
 
 def _trusted() -> dict[str, list[str]]:

@@ -10,8 +10,8 @@ from cdktf_k3s.runtime import terraform
 from cdktf_k3s.runtime.cluster.facts import Facts
 from cdktf_k3s.runtime.cluster.forecast import SOME_ADDRESS, Forecast, Unforeseeable
 from cdktf_k3s.runtime.cluster.order import Order
-from cdktf_k3s.runtime.cluster.pins import scan
 from cdktf_k3s.runtime.cluster.run import start_run
+from cdktf_k3s.runtime.cluster.scan import scan
 from cdktf_k3s.runtime.cluster.steps import Plan
 from cdktf_k3s.runtime.errors import Refusal
 from cdktf_k3s.runtime.synthesized import Synthesized

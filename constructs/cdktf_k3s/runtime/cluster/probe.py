@@ -41,7 +41,9 @@ async def probe(document: Mapping[str, Any]) -> dict[str, str]:
             view = await fleet.view()
         findings = [f"{name}: {finding}" for name, finding in drift(fleet, view)]
         await write_kubeconfig(document["kubeconfig"], fleet)
-    warnings = dict.fromkeys([*missing, *findings, *map(str, fleet.failures.values())])
+    # Terraform repeats a warning once it has applied the plan.
+    heading = ["Found while planning; applying the plan repairs it:"] if findings else []
+    warnings = dict.fromkeys([*missing, *heading, *findings, *map(str, fleet.failures.values())])
 
     known, pending = _known_machines(fleet.roster, memory, applied)
     repair = findings or os.environ.get(RESTORE_VARIABLE)

@@ -45,12 +45,18 @@ class Api:
     async def node(self, name: str) -> Object | None:
         return await self.get(f"/api/v1/nodes/{name}")
 
-    async def edit_node(self, name: str, patch_for: Callable[[Object], Object | None]) -> None:
-        """Applies a patch made from the Node as it is now, and tries again if someone else got in between."""
+    async def edit_node(
+        self, name: str, patch_for: Callable[[Object], Object | None], last_seen: Object | None = None
+    ) -> None:
+        """Applies a patch made from the Node as it is now, and tries again if someone else got in between.
+
+        `last_seen` saves a request if the Node has not changed since.
+        """
         path = f"/api/v1/nodes/{name}"
+        guesses = [last_seen] if last_seen and patch_for(last_seen) else []
 
         async def attempt() -> None:
-            node = await self._call("GET", path)
+            node = guesses.pop() if guesses else await self._call("GET", path)
             if node and (patch := patch_for(node)):
                 patch.setdefault("metadata", {})["resourceVersion"] = node["metadata"]["resourceVersion"]
                 await self._call("PATCH", path, patch)

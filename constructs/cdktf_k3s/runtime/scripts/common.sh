@@ -78,7 +78,8 @@ set_server_token() {
       -K <(printf 'user = "server:%s"\n' "${old//\"/\\\"}") "https://127.0.0.1:$1/v1-k3s/token"
 }
 
-kubelet_answers() { curl -fs --noproxy '*' --max-time 2 -o /dev/null http://localhost:10248/healthz; }
+kubelet_listens() { { : </dev/tcp/localhost/10248; } 2>/dev/null; }
+kubelet_answers() { kubelet_listens && curl -fs --noproxy '*' --max-time 2 -o /dev/null http://localhost:10248/healthz; }
 
 # A server tells systemd that it is up before it starts its kubelet, which may have none or answer elsewhere.
 kubelet_is_up() {
@@ -113,9 +114,18 @@ await_k3s() {
     else
       up_since=
     fi
-    sleep 0.25
+    pause
   done
   return 1
+}
+
+# Asking systemd and the API takes CPU from a k3s that is starting. Its kubelet comes last, and costs nothing to look for.
+pause() {
+  if kubelet_listens; then
+    sleep 0.15
+  else
+    for _ in {1..10}; do sleep 0.1 && ! kubelet_listens || break; done
+  fi
 }
 
 # missing_debs NAME...

@@ -18,6 +18,23 @@ fi
 contents() { [[ ! -f $2 ]] || field "$1" "$(<"$2")"; }
 exists() { [[ ! -e $2 ]] || field "$1" yes; }
 
+# ask NAME COMMAND...: in the background, so that the time limits of a server that hangs do not add up.
+declare -A asked=()
+ask() {
+  exec {answer}< <("${@:2}" 2>/dev/null)
+  asked[$1]=$answer
+}
+
+if [[ -d $DATA/server/db/etcd/member/wal ]]; then
+  field has_etcd_data yes
+  ask etcd_health etcd /health --max-time 3
+  ask etcd_status etcd /v3/maintenance/status --max-time 2 -d '{}'
+  # The keys from /bootstrap/ up to /bootstrap0.
+  ask bootstrap_keys etcd /v3/kv/range --max-time 2 \
+    -d '{"key":"L2Jvb3RzdHJhcC8=","range_end":"L2Jvb3RzdHJhcDA=","keys_only":true,"serializable":true}'
+  ask readiness api "$port" /readyz --max-time 3
+fi
+
 read -r _ _ dialled _ <<<"$SSH_CONNECTION"
 field dialled "$dialled"
 field architecture "$HOSTTYPE"
@@ -47,12 +64,4 @@ contents agent_token "$AGENT_TOKEN"
 contents token_in_force "$DATA/server/token"
 exists leaving "$LEAVING"
 if [[ -e $UNITS/$AGENT_UNIT ]] && agent_awaits_addons; then field kubelet_up yes; fi
-if [[ -d $DATA/server/db/etcd/member/wal ]]; then
-  field has_etcd_data yes
-  field etcd_health "$(etcd /health --max-time 3 2>/dev/null)"
-  field etcd_status "$(etcd /v3/maintenance/status --max-time 2 -d '{}' 2>/dev/null)"
-  # The keys from /bootstrap/ up to /bootstrap0.
-  field bootstrap_keys "$(etcd /v3/kv/range --max-time 2 \
-    -d '{"key":"L2Jvb3RzdHJhcC8=","range_end":"L2Jvb3RzdHJhcDA=","keys_only":true,"serializable":true}' 2>/dev/null)"
-  field readiness "$(api "$port" /readyz --max-time 3 2>/dev/null)"
-fi
+for name in "${!asked[@]}"; do field "$name" "$(cat <&"${asked[$name]}")"; done

@@ -1,0 +1,196 @@
+"""The real decision and executor, on machines whose steps end when the test says so."""
+
+import asyncio
+from dataclasses import replace
+from types import SimpleNamespace
+
+import pytest
+
+from cdktf_k3s.runtime.cluster.decide import decide
+from cdktf_k3s.runtime.cluster.executor import Executor
+from cdktf_k3s.runtime.cluster.situation import Cluster, Host, Member, Node, Situation
+from cdktf_k3s.runtime.cluster.steps import Join, Prepare, Remove, Restart, Snapshot
+from cdktf_k3s.runtime.cluster.version import Version
+from cdktf_k3s.runtime.errors import DeployError, Refusal
+
+OLD, NEW = Version.parse("1.36.4+k3s1"), Version.parse("1.36.5+k3s1")
+SERVERS, AGENTS = ["s1", "s2", "s3"], [f"a{number}" for number in range(1, 9)]
+PLACES = 2  # a quarter of the agents
+
+
+class Machines:
+    """Stands in for a run. What a step changes is seen only once the executor has looked at that machine."""
+
+    def __init__(self, version=NEW, architectures=None):
+        self.hosts = {name: self._member(name, unprepared=version != OLD) for name in (*SERVERS, *AGENTS)}
+        self.nodes = {name: Node() for name in self.hosts}
+        self.version, self.snapshot_taken, self.lock = version, False, None
+        self.architectures = architectures or {}
+        self.held, self.failing = {}, set()
+        self.active, self.done, self.overlaps = [], [], []
+
+    @staticmethod
+    def _member(name, **more):
+        role = "server" if name in SERVERS else "agent"
+        running = {"cluster": "c", "version": OLD, "active": True, "healthy": True, "serving": True}
+        return Host(name, name, role, address=name, member_name=f"{name}-0", **running | more)
+
+    def hold(self, kind, name):
+        return self.held.setdefault((kind, name), asyncio.Event())
+
+    def start(self):
+        logins = {name: SimpleNamespace(id=name, node_name=name) for name in self.hosts}
+        self.order = SimpleNamespace(machines=logins, roster=SimpleNamespace(servers=[logins[s] for s in SERVERS]))
+        self.fleet = SimpleNamespace(facts={name: {"architecture": self.architectures.get(name)} for name in logins})
+        self.seen = dict(self.hosts)
+        return asyncio.create_task(Executor(self, self.perform).follow(self.plan()))
+
+    def plan(self):
+        members = tuple(Member(name, f"{name}-0", name) for name in SERVERS)
+        cluster = Cluster(members, dict(self.nodes))
+        return decide(Situation(self.version, tuple(self.seen.values()), cluster, snapshot_taken=self.snapshot_taken))
+
+    async def look_again(self, names):
+        await asyncio.sleep(0)
+        self.seen |= {name: self.hosts[name] for name in (*SERVERS, *names) if name in self.hosts}
+
+    async def perform(self, step):
+        key = type(step), step.name
+        self.active.append(key)
+        self.overlaps.append([each for each in self.active if each[0] is not Prepare])
+        try:
+            if isinstance(step, Join):
+                self.nodes[step.name] = Node()
+            await (self.held[key].wait() if key in self.held else asyncio.sleep(0))
+            if key in self.failing:
+                raise DeployError(f"{step.name} failed")
+            self._apply(step)
+            self.done.append(key)
+        finally:
+            self.active.remove(key)
+
+    def _apply(self, step):
+        if isinstance(step, Snapshot):
+            self.snapshot_taken = True
+        elif isinstance(step, Remove):
+            del self.nodes[step.name]
+            self.hosts[step.name] = Host(step.name, step.name, "agent", wanted=False)
+        elif isinstance(step, Prepare):
+            self.hosts[step.name] = replace(self.hosts[step.name], unprepared=False)
+        else:
+            assert not self.hosts[step.name].unprepared
+            self.hosts[step.name] = self._member(step.name, version=self.version)
+
+    def finished(self, kind):
+        return {name for each, name in self.done if each is kind}
+
+    def add_blank_agents(self, *names):
+        self.hosts |= {name: Host(name, name, "agent", unprepared=True) for name in names}
+
+
+async def until_stuck():
+    for _ in range(500):
+        await asyncio.sleep(0)
+
+
+def in_a_loop(test):
+    def run():
+        asyncio.run(asyncio.wait_for(test(), 10))
+
+    return run
+
+
+@pytest.mark.parametrize(("kind", "slow"), [(Prepare, "a1"), (Prepare, "a5"), (Restart, "a2"), (Restart, "a8")])
+def test_an_upgrade_passes_a_slow_agent_and_never_has_more_nodes_down(kind, slow):
+    async def upgrade():
+        machines = Machines()
+        release, run = machines.hold(kind, slow), machines.start()
+        await until_stuck()
+        assert machines.finished(Restart) == {*SERVERS, *AGENTS} - {slow}
+        release.set()
+        await run
+        assert machines.finished(Restart) == {*SERVERS, *AGENTS}
+        assert max(map(len, machines.overlaps)) == PLACES
+        assert all(len(each) == 1 for each in machines.overlaps if {name for _, name in each} & {*SERVERS})
+
+    in_a_loop(upgrade)()
+
+
+@in_a_loop
+async def test_the_first_agent_goes_alone_though_a_download_ends_meanwhile():
+    machines = Machines()
+    machines.hold(Restart, "a1")
+    download, run = machines.hold(Prepare, "a2"), machines.start()
+    await until_stuck()
+    download.set()
+    await until_stuck()
+    assert machines.active == [(Restart, "a1")]
+    assert machines.finished(Restart) == {*SERVERS}
+    run.cancel()
+    await asyncio.wait([run])
+    assert not machines.active
+
+
+@pytest.mark.parametrize(("slow", "architectures"), [("s3", {}), ("a4", {"a4": "aarch64"})])
+def test_nothing_changes_until_each_server_and_each_architecture_has_the_release(slow, architectures):
+    async def upgrade():
+        machines = Machines(architectures=architectures)
+        machines.failing = {(Prepare, slow)}
+        release, run = machines.hold(Prepare, slow), machines.start()
+        await until_stuck()
+        release.set()
+        with pytest.raises(DeployError, match=f"{slow} failed"):
+            await run
+        assert {kind for kind, _ in machines.done} == {Prepare}
+
+    in_a_loop(upgrade)()
+
+
+@in_a_loop
+async def test_new_agents_join_past_a_slow_one_and_the_old_leave_only_after_it():
+    machines = Machines(OLD)
+    machines.add_blank_agents("b1", "b2", "b3")
+    machines.hosts |= {name: replace(machines.hosts[name], wanted=False) for name in AGENTS}
+    download, join, drain = machines.hold(Prepare, "b1"), machines.hold(Join, "b2"), machines.hold(Remove, "a1")
+    run = machines.start()
+    await until_stuck()
+    assert machines.finished(Join) == {"b3"}
+    download.set()
+    await until_stuck()
+    assert (machines.finished(Join), machines.finished(Remove)) == ({"b1", "b3"}, set())
+    join.set()
+    await until_stuck()
+    assert machines.active == [(Remove, "a1")]
+    drain.set()
+    await run
+    assert machines.finished(Remove) == {*AGENTS}
+
+
+@in_a_loop
+async def test_after_a_failure_nothing_starts_and_a_step_under_way_may_end_but_no_download_is_awaited():
+    machines = Machines()
+    machines.failing = {(Restart, "a3")}
+    machines.hold(Prepare, "a8")
+    release, run = machines.hold(Restart, "a2"), machines.start()
+    await until_stuck()
+    assert not run.done()
+    release.set()
+    with pytest.raises(DeployError, match="a3 failed"):
+        await run
+    assert machines.finished(Restart) == {*SERVERS, "a1", "a2"}
+
+
+@in_a_loop
+async def test_a_refusal_stops_the_agents_once_those_under_way_have_ended():
+    machines = Machines()
+    first, second = machines.hold(Restart, "a2"), machines.hold(Restart, "a3")
+    run = machines.start()
+    await until_stuck()
+    machines.hosts["s2"] = replace(machines.hosts["s2"], problems=("it is broken",))
+    first.set()
+    await until_stuck()
+    assert machines.active == [(Restart, "a3")]
+    second.set()
+    with pytest.raises(Refusal, match="s2: it is broken"):
+        await run
+    assert machines.finished(Restart) == {*SERVERS, "a1", "a2", "a3"}
