@@ -39,8 +39,9 @@ quick: lint ## Run lint, types, and the unit and snapshot tests
 	@$(INSTALL) deploy terraform
 	$(BIN)/pytest tests/unit tests/snapshot $(ARGS)
 
-bench: setup ## Time synth and the command
-	@$(BIN)/python -m bench
+bench: lab ## Time everything; docs/performance.md explains ARGS
+	@$(INSTALL) ansible
+	@$(BIN)/python -m bench $(ARGS)
 
 lint: ## Check style, types and the direction of imports
 	@$(INSTALL) python

@@ -3,6 +3,7 @@
 ETCD_VERSION := 3.6.17
 HCLOUD_VERSION := 1.68.0
 PIPENV_VERSION := 2027.0.0
+ANSIBLE_VERSION := 12.3.0
 
 DONE := .tools/done
 PIP := .venv/bin/python -m pip --quiet --disable-pip-version-check
@@ -15,13 +16,14 @@ finish = mkdir -p $(DONE) && touch $@
 link = mkdir -p .tools/bin && $(foreach name,$(2),ln -sf $(1)/$(name) .tools/bin/$(name) &&) true
 
 .DELETE_ON_ERROR:
-.PHONY: deploy python terraform test image pipenv
+.PHONY: deploy python terraform test image pipenv ansible
 
 deploy: $(DONE)/python $(DONE)/npm .tools/bin/cdktf
 python: $(DONE)/python-dev
 terraform: $(DONE)/conda-test .tools/plugins/registry.terraform.io/$(HCLOUD)
 test: deploy python terraform $(if $(filter linux,$(SYSTEM)),$(DONE)/etcd-$(ETCD_VERSION))
 pipenv: $(DONE)/pipenv-$(PIPENV_VERSION)
+ansible: $(DONE)/ansible-$(ANSIBLE_VERSION)
 
 image: $(DONE)/python-dev
 	.venv/bin/python -m tests.lab.image
@@ -49,6 +51,12 @@ $(DONE)/python-dev: $(DONE)/python
 $(DONE)/pipenv-$(PIPENV_VERSION): | .venv/bin/python
 	.venv/bin/python -m venv .tools/pipenv
 	.tools/pipenv/bin/pip --quiet --disable-pip-version-check install pipenv==$(PIPENV_VERSION)
+	$(finish)
+
+$(DONE)/ansible-$(ANSIBLE_VERSION): | .venv/bin/python
+	echo "Installing Ansible"
+	.venv/bin/python -m venv .tools/ansible
+	.tools/ansible/bin/pip --quiet --disable-pip-version-check install ansible==$(ANSIBLE_VERSION) netaddr
 	$(finish)
 
 $(DONE)/conda: scripts/conda/deploy.txt
