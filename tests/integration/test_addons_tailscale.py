@@ -34,10 +34,12 @@ BOTH = {"tailscale-operator": "deployed", "tailscale-proxy-classes": "deployed"}
 
 
 def test_a5_what_is_on_record_is_never_skipped(monkeypatch):
-    entry = {"namespace": "tailscale", "count": 1}
+    entry = {"namespace": "tailscale"}
+    declared = {"entries": {"tailscale": entry | {"tracker": 0}}, "trackers": [{}]}
+    monkeypatch.setattr(registry, "track", lambda *_: {"skipped": "true"})
     monkeypatch.setattr(registry, "recall", lambda _: {"entries": {"tailscale": entry}})
     with pytest.raises(Refusal, match="Skipping tailscale for lack of credentials would uninstall"):
-        registry.probe({"entries": {"tailscale": entry | {"count": 0}}, "memory": "memory", "reachable": "true"})
+        registry.probe({"declared": declared, "memory": "memory", "salt": "", "cluster": {}, "reachable": "true"})
 
 
 def test_a4_a7_an_adopted_rotated_or_damaged_secret_is_written_again(stack, api):

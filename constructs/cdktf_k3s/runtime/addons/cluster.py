@@ -7,14 +7,12 @@ import time
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from http import HTTPStatus
-from typing import Any
-
-import urllib3
-from kubernetes.client import ApiClient, Configuration
-from kubernetes.client.exceptions import ApiException
-from kubernetes.config import ConfigException, load_kube_config
+from typing import TYPE_CHECKING, Any
 
 from cdktf_k3s.runtime.errors import DeployError
+
+if TYPE_CHECKING:
+    from kubernetes.client import ApiClient
 
 Object = dict[str, Any]
 FIELD_MANAGER = "cdktf-k3s"
@@ -67,6 +65,10 @@ class Cluster:
 
     @cached_property
     def _client(self) -> ApiClient:
+        # Slow to import, and a stack without add-ons never asks anything.
+        from kubernetes.client import ApiClient, Configuration
+        from kubernetes.config import ConfigException, load_kube_config
+
         path, context = self._connection["kubeconfig"], self._connection.get("context")
         configuration = Configuration(retries=False)
         try:
@@ -85,6 +87,9 @@ class Cluster:
         retry: bool = True,
         **query: object,
     ) -> bytes:
+        from kubernetes.client.exceptions import ApiException
+        from urllib3.exceptions import HTTPError
+
         client = self._client
         headers = {"Content-Type": content_type}
         request = client.param_serialize(
@@ -94,7 +99,7 @@ class Cluster:
             try:
                 response = client.call_api(*request[:3], body, _request_timeout=_TIMEOUTS)
                 content: bytes = response.read()  # type: ignore[no-untyped-call]
-            except (urllib3.exceptions.HTTPError, ApiException) as error:
+            except (HTTPError, ApiException) as error:
                 cause = " ".join(str(error).split())
                 continue
             if response.status < HTTPStatus.BAD_REQUEST:

@@ -10,6 +10,7 @@ from cdktf_k3s.runtime.addons import own_resources, releases, tailscale_removal
 from cdktf_k3s.runtime.addons.cluster import Cluster, Unreachable
 from cdktf_k3s.runtime.addons.drift import repair_token
 from cdktf_k3s.runtime.addons.flux import removal as flux_removal
+from cdktf_k3s.runtime.addons.tracking import track
 from cdktf_k3s.runtime.errors import Refusal
 from cdktf_k3s.runtime.progress import notice
 from cdktf_k3s.runtime.state import instances, recall
@@ -19,11 +20,17 @@ _CLEAN_UP = {"tailscale": tailscale_removal.remove, "flux": flux_removal.remove}
 
 
 def probe(document: Mapping[str, Any]) -> dict[str, str]:
-    declared: Entries = document["entries"]
-    wanted = {key: entry for key, entry in declared.items() if entry["count"]}
-    recorded: Entries = recall(document["memory"]).get("entries", {})
+    remembered, reachable = recall(document["memory"]), document["reachable"] == "true"
+    cluster = Cluster(document["cluster"], patience=5) if reachable else None
+    tracked = [track(tracker, document["salt"], cluster) for tracker in document["declared"]["trackers"]]
+    declared: Entries = document["declared"]["entries"]
+    wanted = {
+        key: {name: value for name, value in entry.items() if name != "tracker"}
+        for key, entry in declared.items()
+        if "tracker" not in entry or tracked[entry["tracker"]]["skipped"] != "true"
+    }
+    recorded: Entries = remembered.get("entries", {})
     removed = {key: entry for key, entry in recorded.items() if key not in declared}
-    reachable = document["reachable"] == "true"
     if removed and not reachable:
         raise Refusal(
             f"Cannot remove {', '.join(removed)} while the Kubernetes API is unreachable: it would keep running with "
@@ -42,7 +49,13 @@ def probe(document: Mapping[str, Any]) -> dict[str, str]:
         return all(releases.status(releases.latest(cluster, *release)) == "deployed" for release in _releases(wanted))
 
     warning = _unplanned(removed) if reachable else own_resources.way_around(document["cluster"]["kubeconfig"])
-    return {"removed": json.dumps(removed), "repair": repair_token(document, intact), "notice": warning}
+    return {
+        "entries": json.dumps(wanted),
+        "removed": json.dumps(removed),
+        "repair": repair_token(remembered, cluster, intact),
+        "notice": "\n".join(filter(None, [*(each.pop("notice") for each in tracked), warning])),
+        **{f"{key}_{number}": value for number, each in enumerate(tracked) for key, value in each.items()},
+    }
 
 
 def _unplanned(removed: Entries) -> str:

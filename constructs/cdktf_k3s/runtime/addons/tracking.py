@@ -1,4 +1,4 @@
-"""The probe behind `synth.addons.tracker`."""
+"""What a plan finds out for one `synth.addons.tracker`."""
 
 from __future__ import annotations
 
@@ -16,13 +16,13 @@ from cdktf_k3s.spec.addons import SecretContents
 from cdktf_k3s.spec.secret import Secret
 
 
-def probe(document: Mapping[str, Any]) -> dict[str, str]:
+def track(document: Mapping[str, Any], salt: str, cluster: Cluster | None) -> dict[str, str]:
     remembered = recall(document["memory"])
     result = {"skipped": "false", "missing": "false", "notice": ""}
     try:
         secrets = {name: read_all(SecretContents.parse(given).data) for name, given in document["secrets"].items()}
         files = [read_bytes(Secret.file(path)) for path in document["files"]]
-        result["digest"] = digest(document["salt"], [json.dumps(secrets, sort_keys=True).encode(), *files])
+        result["digest"] = digest(salt, [json.dumps(secrets, sort_keys=True).encode(), *files])
     except MissingSecret as error:
         secrets = {}
         result |= {"missing": "true", "digest": remembered.get("digest", "")}
@@ -41,4 +41,4 @@ def probe(document: Mapping[str, Any]) -> dict[str, str]:
                 return False
         return all(cluster.get(version, kind, name, namespace) for version, kind, name in document["objects"])
 
-    return {**result, "repair": repair_token(document, intact)}
+    return {**result, "repair": repair_token(remembered, cluster, intact)}

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from cdktf_cdktf_provider_helm.release import Release
 from constructs import Construct
 
-from cdktf_k3s.synth.addons.registry import AddonRegistry
+from cdktf_k3s.synth.addons.registry import AddonRegistry, Count
 from cdktf_k3s.synth.blocks import Dependency, configure, local
 from cdktf_k3s.synth.contracts import ClusterAccess
 from cdktf_k3s.synth.expressions import Expr
@@ -28,7 +28,7 @@ def helm_release(
     wait: bool = False,
     timeout: int = 300,
     description: Expr | None = None,
-    count: Expr | None = None,
+    count: Count | None = None,
     depends_on: Iterable[Dependency] = (),
 ) -> Release:
     """Later `values` win over earlier ones. They are stored in the state, so they hold no secret.

@@ -3,22 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from functools import partial
 
 from constructs import Construct
 
 from cdktf_k3s.spec.model import leaves
 from cdktf_k3s.spec.secret import Secret
-from cdktf_k3s.synth.addons.steps import connection
+from cdktf_k3s.synth.addons.registry import AddonRegistry, Count
 from cdktf_k3s.synth.blocks import Dependency, local
 from cdktf_k3s.synth.contracts import ClusterAccess
 from cdktf_k3s.synth.expressions import Expr
-from cdktf_k3s.synth.runtime_calls import Probe, memory, name_of
-
-
-def cluster_probe(scope: Construct, access: ClusterAccess, command: str, document: Mapping[str, object]) -> Probe:
-    """A probe that can recall the scope's memory, and look at the cluster if it is up."""
-    at_plan = {"cluster": connection(access, access.kubeconfig_at_plan), "reachable": access.reachable_at_plan}
-    return Probe(scope, "probe", command, {**document, **at_plan, "memory": name_of(scope, "memory")})
+from cdktf_k3s.synth.runtime_calls import memory, name_of
 
 
 class Tracker:
@@ -46,14 +41,13 @@ class Tracker:
             if data
         }
         document = {"namespace": namespace, "secrets": readable, "objects": list(objects), "files": list(files)}
-        self._probe = probe = cluster_probe(
-            scope, access, "addons.tracking:probe", {**document, "salt": access.salt, "skippable": skippable or ""}
-        )
-        probe.warn_with("notice")
-        self.count = Expr(f'{probe.result("skipped")} == "true" ? 0 : 1') if skippable else None
-        self.triggers = {"digest": probe.result("digest"), "repair": probe.result("repair")}
-        self.context = {"secrets_missing": probe.result("missing")}
-        self.digest = probe.result("digest")
+        registry = AddonRegistry.of(access)
+        number = registry.add_tracker({**document, "memory": name_of(scope, "memory"), "skippable": skippable or ""})
+        found = partial(registry.tracked, number)
+        self.count = Count(f'{found("skipped")} == "true" ? 0 : 1', number) if skippable else None
+        self.triggers = {"digest": found("digest"), "repair": found("repair")}
+        self.context = {"secrets_missing": found("missing")}
+        self.digest = found("digest")
         others = [
             value.reference if isinstance(value, Secret) else value
             for _, value in leaves(secrets)
