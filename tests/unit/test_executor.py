@@ -2,11 +2,9 @@
 
 import asyncio
 from dataclasses import replace
-from types import SimpleNamespace
 
 import pytest
 
-from cdktf_k3s.runtime.cluster.decide import decide
 from cdktf_k3s.runtime.cluster.executor import Executor
 from cdktf_k3s.runtime.cluster.situation import Cluster, Host, Member, Node, Situation
 from cdktf_k3s.runtime.cluster.steps import Join, Prepare, Remove, Restart, Snapshot
@@ -21,11 +19,10 @@ PLACES = 2  # a quarter of the agents
 class Machines:
     """Stands in for a run. What a step changes is seen only once the executor has looked at that machine."""
 
-    def __init__(self, version=NEW, architectures=None):
+    def __init__(self, version=NEW):
         self.hosts = {name: self._member(name, unprepared=version != OLD) for name in (*SERVERS, *AGENTS)}
         self.nodes = {name: Node() for name in self.hosts}
         self.version, self.snapshot_taken, self.lock = version, False, None
-        self.architectures = architectures or {}
         self.held, self.failing = {}, set()
         self.active, self.done, self.overlaps = [], [], []
 
@@ -39,16 +36,16 @@ class Machines:
         return self.held.setdefault((kind, name), asyncio.Event())
 
     def start(self):
-        logins = {name: SimpleNamespace(id=name, node_name=name) for name in self.hosts}
-        self.order = SimpleNamespace(machines=logins, roster=SimpleNamespace(servers=[logins[s] for s in SERVERS]))
-        self.fleet = SimpleNamespace(facts={name: {"architecture": self.architectures.get(name)} for name in logins})
         self.seen = dict(self.hosts)
-        return asyncio.create_task(Executor(self, self.perform).follow(self.plan()))
+        return asyncio.create_task(Executor(self, self.perform).finish())
 
-    def plan(self):
+    def situation(self):
         members = tuple(Member(name, f"{name}-0", name) for name in SERVERS)
         cluster = Cluster(members, dict(self.nodes))
-        return decide(Situation(self.version, tuple(self.seen.values()), cluster, snapshot_taken=self.snapshot_taken))
+        return Situation(self.version, tuple(self.seen.values()), cluster, snapshot_taken=self.snapshot_taken)
+
+    def change(self, name, **changes):
+        self.hosts[name] = replace(self.hosts[name], **changes)
 
     async def look_again(self, names):
         await asyncio.sleep(0)
@@ -76,7 +73,7 @@ class Machines:
             del self.nodes[step.name]
             self.hosts[step.name] = Host(step.name, step.name, "agent", wanted=False)
         elif isinstance(step, Prepare):
-            self.hosts[step.name] = replace(self.hosts[step.name], unprepared=False)
+            self.change(step.name, unprepared=False)
         else:
             assert not self.hosts[step.name].unprepared
             self.hosts[step.name] = self._member(step.name, version=self.version)
@@ -131,15 +128,20 @@ async def test_the_first_agent_goes_alone_though_a_download_ends_meanwhile():
     assert not machines.active
 
 
-@pytest.mark.parametrize(("slow", "architectures"), [("s3", {}), ("a4", {"a4": "aarch64"})])
-def test_nothing_changes_until_each_server_and_each_architecture_has_the_release(slow, architectures):
+@pytest.mark.parametrize(
+    ("slow", "changes"),
+    [(["s3"], {}), (AGENTS, {}), (["a4"], {"architecture": "aarch64"}), (["a4"], {"active": False})],
+    ids=["a server", "every agent", "the only one of its architecture", "an agent that is down"],
+)
+def test_nothing_changes_until_these_have_the_release(slow, changes):
     async def upgrade():
-        machines = Machines(architectures=architectures)
-        machines.failing = {(Prepare, slow)}
-        release, run = machines.hold(Prepare, slow), machines.start()
+        machines = Machines()
+        machines.change(slow[0], **changes)
+        machines.failing = {(Prepare, name) for name in slow}
+        releases, run = [machines.hold(Prepare, name) for name in slow], machines.start()
         await until_stuck()
-        release.set()
-        with pytest.raises(DeployError, match=f"{slow} failed"):
+        releases[0].set()
+        with pytest.raises(DeployError, match=f"{slow[0]} failed"):
             await run
         assert {kind for kind, _ in machines.done} == {Prepare}
 
@@ -186,7 +188,7 @@ async def test_a_refusal_stops_the_agents_once_those_under_way_have_ended():
     first, second = machines.hold(Restart, "a2"), machines.hold(Restart, "a3")
     run = machines.start()
     await until_stuck()
-    machines.hosts["s2"] = replace(machines.hosts["s2"], problems=("it is broken",))
+    machines.change("s2", problems=("it is broken",))
     first.set()
     await until_stuck()
     assert machines.active == [(Restart, "a3")]
@@ -194,3 +196,34 @@ async def test_a_refusal_stops_the_agents_once_those_under_way_have_ended():
     with pytest.raises(Refusal, match="s2: it is broken"):
         await run
     assert machines.finished(Restart) == {*SERVERS, "a1", "a2", "a3"}
+
+
+@in_a_loop
+async def test_a_download_that_fails_late_leaves_only_its_agent_behind():
+    machines = Machines()
+    machines.failing = {(Prepare, "a3")}
+    download, server = machines.hold(Prepare, "a3"), machines.hold(Restart, "s1")
+    run = machines.start()
+    for held in (download, server):
+        await until_stuck()
+        held.set()
+    with pytest.raises(DeployError, match="a3 failed"):
+        await run
+    assert machines.finished(Restart) == {*SERVERS, *AGENTS} - {"a3"}
+
+
+@in_a_loop
+async def test_what_stopped_the_run_is_reported_beside_a_step_that_fails_afterwards():
+    async def lose_the_server(_):
+        raise DeployError("s1 is gone")
+
+    machines = Machines()
+    machines.failing = {(Restart, "a3")}
+    releases, run = [machines.hold(Restart, name) for name in ("a2", "a3")], machines.start()
+    await until_stuck()
+    machines.look_again = lose_the_server
+    for release in releases:
+        release.set()
+        await until_stuck()
+    with pytest.raises(DeployError, match="s1 is gone\na3 failed"):
+        await run

@@ -5,19 +5,21 @@ from __future__ import annotations
 import asyncio
 import shlex
 from collections.abc import Awaitable, Callable, Iterable
-from functools import cache
+from functools import cache, partial
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import asyncssh
 
 from cdktf_k3s.runtime import layout
 from cdktf_k3s.runtime.errors import DeployError, Refusal
 from cdktf_k3s.runtime.secret_values import read_text
+from cdktf_k3s.runtime.waiting import attempts
 from cdktf_k3s.spec.machine import Login
 from cdktf_k3s.spec.secret import Secret
 
+T = TypeVar("T")
 CONNECT_TIMEOUT = 10
 _CHANNELS = 8  # sshd allows ten on a connection, and the run's lock keeps one
 # In the words of sudo, and of sudo-rs.
@@ -83,7 +85,8 @@ class Session:
         source = {"stdin": stdin or asyncssh.DEVNULL} if isinstance(stdin, Path) or not stdin else {"input": stdin}
         try:
             async with self._channels, asyncio.timeout(timeout):
-                done = await self._connection.run(self._command(argv), stdout=stdout, encoding=None, **source)
+                start = partial(self._connection.run, self._command(argv), stdout=stdout, encoding=None, **source)
+                done = await self._on_free_channel(start, timeout / 2)
         except TimeoutError:
             raise CommandFailed(f"{self.login.node_name}: {name} did not finish in {timeout:.0f} s.") from None
         except (OSError, asyncssh.Error) as error:
@@ -93,6 +96,16 @@ class Session:
         if done.returncode:
             raise self.failure(name, done.stderr.decode(errors="replace") if isinstance(done.stderr, bytes) else "")
         return done.stdout if isinstance(done.stdout, bytes) else b""
+
+    async def _on_free_channel(self, start: Callable[[], Awaitable[T]], seconds: float) -> T:
+        """sshd may allow fewer than we open, and counts one for a moment after it has closed."""
+        async for _ in attempts(seconds):
+            try:
+                return await start()
+            except asyncssh.ChannelOpenError as error:
+                if self._connection.is_closed() or error.code == asyncssh.OPEN_REQUEST_SESSION_FAILED:
+                    raise
+        raise CommandFailed(f"{self.login.node_name}: sshd opens no further session. Set its MaxSessions to 10.")
 
     def failure(self, name: str, stderr: str) -> DeployError:
         login = self.login

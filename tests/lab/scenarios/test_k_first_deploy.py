@@ -49,6 +49,8 @@ def command_lines(_):
 @pytest.fixture(scope="module")
 def cluster(module_lab):
     sections = addons.publish(module_lab)
+    # As hardening guides have it: one session beside the run's lock.
+    module_lab.host_files["/etc/ssh/sshd_config.d/hardened.conf"] = "MaxSessions 2\n"
     cluster = OwnCluster(
         module_lab,
         3,

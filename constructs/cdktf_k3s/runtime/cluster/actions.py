@@ -58,7 +58,7 @@ class Actions:
             case steps.Restart(name):
                 await self._restart(machines[name], step)
             case steps.Sync(name):
-                await self._sync(machines[name])
+                await self._sync(machines[name], balancer=run.seen.balancer_differs(machines[name]))
             case steps.Label(name):
                 wanted = machines[name]
                 await self._fleet.api().edit_node(
@@ -146,7 +146,7 @@ class Actions:
             raise
         self._run.snapshot_taken = True  # an empty cluster has nothing to save
         await self._fleet.observe(machine)
-        await together([self._sync(machine), self.await_node(machine, ready=False)])
+        await together([self._sync(machine, balancer=True), self.await_node(machine, ready=False)])
         self._newcomers.append(machine)
 
     async def _join(self, machine: Machine) -> None:
@@ -186,12 +186,13 @@ class Actions:
             hint = "If most of the servers have lost their data, run `cdktf-k3s restore BACKUP`."
             raise DeployError(f"{error}\n{hint}") from None
 
-    async def _sync(self, machine: Machine) -> None:
+    async def _sync(self, machine: Machine, *, balancer: bool) -> None:
         await self.send(machine, "write_files", groups=[Group.LIVE])
-        await self._balance(machine)
+        if balancer:
+            await self._balance(machine)
 
     async def _balance(self, machine: Machine) -> None:
-        if not self._run.seen.balancer_differs(machine):
+        if machine.role != "server" or not self._run.order.roster.virtual_ip:
             return
         if self._fleet.facts[machine.id].has("podman"):
             # Before the old container stops: the image may not exist.

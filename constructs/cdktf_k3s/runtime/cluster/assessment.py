@@ -180,6 +180,7 @@ class Assessment:
         return self._host(
             machine,
             address=node_ip_of(machine, facts),
+            architecture=facts["architecture"],
             starts_cluster=machine.cluster_init,
             unprepared=not self._releases.is_prepared(machine, facts, self.version),
             restart_reasons=tuple(reason for reason, holds in reasons.items() if holds),

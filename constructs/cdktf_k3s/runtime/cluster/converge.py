@@ -33,7 +33,7 @@ async def converge(document: Mapping[str, Any]) -> None:
         await together(order.platform.prepare(machine, run.fleet.sessions[machine.id]) for machine in present)
         if plan.waves:
             await _stamp(run, [each.id for each in run.fleet.serving()], UNFINISHED, but_not_over=NEVER_FINISHED)
-        await Executor(run, actions.perform).follow(plan)
+        await Executor(run, actions.perform).finish()
 
         await together(
             [

@@ -6,9 +6,10 @@ import asyncio
 from collections import Counter
 from collections.abc import Awaitable, Callable
 
-from cdktf_k3s.runtime.cluster.pacing import Pacing
+from cdktf_k3s.runtime.cluster.decide import decide
+from cdktf_k3s.runtime.cluster.pacing import Pacing, is_download
 from cdktf_k3s.runtime.cluster.run import Run
-from cdktf_k3s.runtime.cluster.steps import Plan, Prepare, Step
+from cdktf_k3s.runtime.cluster.steps import Plan, Step
 from cdktf_k3s.runtime.errors import DeployError, Refusal
 from cdktf_k3s.runtime.progress import doing, notice
 from cdktf_k3s.runtime.waiting import together
@@ -21,67 +22,67 @@ class Executor:
     def __init__(self, run: Run, perform: Callable[[Step], Awaitable[None]]) -> None:
         self._run, self._perform = run, perform
         self._running: dict[Step, asyncio.Task[None]] = {}
+        """A step that has failed stays here."""
         self._taken: Counter[Step] = Counter()
         self._told: set[str] = set()
 
-    async def follow(self, plan: Plan) -> None:
+    async def finish(self) -> None:
+        """Lets each step that has begun end, but for downloads, and reports all that failed."""
+        driver = asyncio.create_task(self._drive())
         try:
-            while await self._advance(plan):
-                plan = self._next_plan()
+            await asyncio.wait([driver])
         except asyncio.CancelledError:
-            for task in self._running.values():
+            for task in (driver, *self._running.values()):
                 task.cancel()
             raise
         finally:
-            await self._wind_down()
+            abandoned = {task for step, task in self._running.items() if is_download(step) and task.cancel()}
+            await asyncio.gather(*abandoned, return_exceptions=True)
+            await together(task for task in (driver, *self._running.values()) if task not in abandoned)
 
-    async def _advance(self, plan: Plan) -> bool:
-        """False once there is nothing to do, or a step has failed."""
+    async def _drive(self) -> None:
         run, running = self._run, self._running
+        while not self._must_stop():
+            pacing = self._decide()
+            for step in pacing.to_start(running):
+                if run.lock:
+                    run.lock.check()
+                running[step] = asyncio.create_task(self._take(step))
+            if not (alive := [step for step in running if not self._has_failed(step)]):
+                return
+            awaited = pacing.to_await(alive)
+            until = asyncio.ALL_COMPLETED if awaited else asyncio.FIRST_COMPLETED
+            await asyncio.wait([running[step] for step in awaited or alive], return_when=until)
+            if self._must_stop():
+                return
+            done = [step for step, task in running.items() if task.done() and not self._has_failed(step)]
+            for step in done:
+                del running[step]
+            await run.look_again(step.name for step in done)
+
+    def _has_failed(self, step: Step) -> bool:
+        task = self._running[step]
+        return task.done() and task.exception() is not None
+
+    def _must_stop(self) -> bool:
+        """Once changes have begun, an agent whose download fails is left for later, like one that is down."""
+        failed = list(filter(self._has_failed, self._running))
+        return bool(failed) and (all(map(is_download, self._taken)) or not all(map(is_download, failed)))
+
+    def _decide(self) -> Pacing:
+        situation = self._run.situation()
+        try:
+            plan = decide(situation)
+        except Refusal:
+            if all(map(is_download, self._running)):
+                raise
+            # It may be about a step that is half done. If not, it comes again.
+            plan = Plan(())
         for message in plan.notices:
             if message not in self._told:
                 self._told.add(message)
                 notice(message)
-        pacing = self._pacing(plan)
-        for step in [] if self._has_failed() else pacing.to_start(running):
-            if run.lock:
-                run.lock.check()
-            running[step] = asyncio.create_task(self._take(step))
-        if not running:
-            return False
-        if awaited := pacing.to_await(running):
-            await asyncio.wait([running[step] for step in awaited])
-        else:
-            await asyncio.wait(running.values(), return_when=asyncio.FIRST_COMPLETED)
-        if self._has_failed():
-            return False
-        done = [step for step, task in running.items() if task.done()]
-        for step in done:
-            del running[step]
-        await run.look_again(step.name for step in done)
-        return True
-
-    def _has_failed(self) -> bool:
-        return any(task.done() and task.exception() for task in self._running.values())
-
-    def _next_plan(self) -> Plan:
-        try:
-            return self._run.plan()
-        except Refusal:
-            if all(isinstance(step, Prepare) for step in self._running):
-                raise
-            # It may be about a step that is half done. If not, it comes again.
-            return Plan(())
-
-    def _pacing(self, plan: Plan) -> Pacing:
-        order, facts = self._run.order, self._run.fleet.facts
-        architectures = {
-            name: facts[each.id]["architecture"] for name, each in order.machines.items() if each.id in facts
-        }
-        unprepared = {step.name for wave in plan.waves[:1] for step in wave if isinstance(step, Prepare)}
-        proven = {architecture for name, architecture in architectures.items() if name not in unprepared}
-        unproven = {name for name in unprepared if architectures[name] not in proven}
-        return Pacing(plan, {login.node_name for login in order.roster.servers}, unproven)
+        return Pacing(situation, plan)
 
     async def _take(self, step: Step) -> None:
         self._taken[step] += 1
@@ -89,9 +90,3 @@ class Executor:
             raise DeployError(f"{step.name}: this was done twice, and is still needed: {step}.")
         with doing(step.name, str(step)):
             await self._perform(step)
-
-    async def _wind_down(self) -> None:
-        """Lets each step end, and reports those that failed. A download needs no end."""
-        abandoned = {task for step, task in self._running.items() if isinstance(step, Prepare) and task.cancel()}
-        await asyncio.gather(*abandoned, return_exceptions=True)
-        await together(task for task in self._running.values() if task not in abandoned)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import json
 import os
 import secrets
@@ -16,6 +17,7 @@ from cdktf_k3s.runtime.cluster.endpoint import write_kubeconfig
 from cdktf_k3s.runtime.cluster.fleet import Fleet, read_secrets
 from cdktf_k3s.runtime.cluster.pins import with_trusted_keys
 from cdktf_k3s.runtime.cluster.roster import Roster
+from cdktf_k3s.runtime.cluster.view import View
 from cdktf_k3s.runtime.errors import DeployError
 from cdktf_k3s.runtime.secret_values import MissingSecret, digest, read_bytes
 from cdktf_k3s.runtime.ssh import load_keys
@@ -36,11 +38,8 @@ async def probe(document: Mapping[str, Any]) -> dict[str, str]:
             if missing:
                 raise MissingSecret("\n".join(missing))
         await fleet.survey(fleet.roster.logins)
-        view = None
-        with suppress(DeployError):
-            view = await fleet.view()
+        view, _ = await asyncio.gather(_view_if_any(fleet), write_kubeconfig(document["kubeconfig"], fleet))
         findings = [f"{name}: {finding}" for name, finding in drift(fleet, view)]
-        await write_kubeconfig(document["kubeconfig"], fleet)
     # Terraform repeats a warning once it has applied the plan.
     heading = ["Found while planning; applying the plan repairs it:"] if findings else []
     warnings = dict.fromkeys([*missing, *heading, *findings, *map(str, fleet.failures.values())])
@@ -57,6 +56,12 @@ async def probe(document: Mapping[str, Any]) -> dict[str, str]:
         "kubeconfig": document["kubeconfig"],
         "warning": "\n".join(warnings),
     }
+
+
+async def _view_if_any(fleet: Fleet) -> View | None:
+    with suppress(DeployError):
+        return await fleet.view()
+    return None
 
 
 def _digests(salt: str, references: list[Secret], earlier: Mapping[str, str]) -> tuple[dict[str, str], list[str]]:

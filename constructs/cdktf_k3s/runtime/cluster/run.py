@@ -14,6 +14,7 @@ from cdktf_k3s.runtime.cluster.fleet import Fleet
 from cdktf_k3s.runtime.cluster.order import Order
 from cdktf_k3s.runtime.cluster.releases import Releases
 from cdktf_k3s.runtime.cluster.run_lock import RunLock
+from cdktf_k3s.runtime.cluster.situation import Situation
 from cdktf_k3s.runtime.cluster.steps import Plan
 from cdktf_k3s.runtime.errors import DeployError
 from cdktf_k3s.runtime.progress import notice
@@ -66,8 +67,11 @@ class Run:
         await together(self.fleet.observe(login) for login in logins)
         await self._assess()
 
+    def situation(self) -> Situation:
+        return self.seen.situation(self.to_resize, self.snapshot_taken)
+
     def plan(self) -> Plan:
-        return decide(self.seen.situation(self.to_resize, self.snapshot_taken))
+        return decide(self.situation())
 
     @property
     def _ssh_timeout(self) -> float:

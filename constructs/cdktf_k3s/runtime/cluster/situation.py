@@ -19,6 +19,7 @@ class Host:
     wanted: bool = True
     reachable: bool = True
     address: str = ""
+    architecture: str = ""
     starts_cluster: bool = False
     problems: tuple[str, ...] = ()
     """Reasons why this machine cannot be used as it is."""

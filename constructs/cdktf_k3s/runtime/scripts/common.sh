@@ -78,7 +78,7 @@ set_server_token() {
       -K <(printf 'user = "server:%s"\n' "${old//\"/\\\"}") "https://127.0.0.1:$1/v1-k3s/token"
 }
 
-kubelet_listens() { { : </dev/tcp/localhost/10248; } 2>/dev/null; }
+kubelet_listens() { { : </dev/tcp/127.0.0.1/10248 || : </dev/tcp/::1/10248; } 2>/dev/null; }
 kubelet_answers() { kubelet_listens && curl -fs --noproxy '*' --max-time 2 -o /dev/null http://localhost:10248/healthz; }
 
 # A server tells systemd that it is up before it starts its kubelet, which may have none or answer elsewhere.
