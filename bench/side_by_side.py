@@ -23,11 +23,11 @@ DELAYS_MS = (0, 50)
 class Round:
     """Fresh hosts for one tool."""
 
-    def __init__(self, lab: Lab, delay: int, table: Table) -> None:
+    def __init__(self, lab: Lab, delay: int, table: Table, *, bare: bool = False) -> None:
         self.lab, self._delay, self._table = lab, delay, table
         if delay:
             delay_operator(lab, delay)
-        self.machines: OwnMachines = own_machines(lab, SERVERS, AGENTS)
+        self.machines: OwnMachines = own_machines(lab, SERVERS, AGENTS, bare)
         stopwatch.await_boots(lab)
         if abs((measured := round_trip_ms(lab, self.machines.servers[0])) - delay) > 10:
             raise RuntimeError(f"A round trip takes {measured:.0f} ms instead of {delay}")
@@ -58,6 +58,16 @@ def _ours(delay: int, table: Table) -> None:
             table.add(_row(INSTALL, delay, "the floor"), {"Seconds": floor.start_by_hand(lab, this.machines, files)})
 
 
+def _ours_with_packages(table: Table) -> None:
+    """k3s-ansible puts no balancer in front of the API, so it has no such work."""
+    with Lab() as lab:
+        this = Round(lab, 0, table, bare=True)
+        project = Project(lab, {"name": "bench", "k3s": this.machines.k3s | {"k3s_version": OLD}})
+        this.time(
+            INSTALL, "cdktf deploy, with HAProxy and Keepalived to install", OLD, lambda: stopwatch.deploy(project)
+        )
+
+
 def _theirs(ansible: K3sAnsible, delay: int, table: Table) -> None:
     with Lab() as lab:
         this = Round(lab, delay, table)
@@ -71,8 +81,8 @@ def _ratios(table: Table) -> Table:
     for delay, work in product(DELAYS_MS, (INSTALL, NO_CHANGE, UPGRADE)):
         ours, theirs = (partial(table.median, _row(work, delay, tool)) for tool in ("cdktf deploy", "k3s-ansible"))
         compared = {
-            "Our part": theirs("Seconds") / ours("Ours"),
             "Whole deploy": theirs("Seconds") / ours("Seconds"),
+            "Without the CLI and Terraform": theirs("Seconds") / ours("Ours"),
             "In CPU time": theirs("CPU") / ours("CPU"),
         }
         ratios.add(f"{work}, {delay} ms", compared)
@@ -84,6 +94,8 @@ def measure(rounds: int, ansible: K3sAnsible | None) -> list[Table]:
     # In turns, so that a busy moment costs both alike.
     for _, delay in product(range(rounds), DELAYS_MS):
         _ours(delay, table)
+        if not delay:
+            _ours_with_packages(table)
         if ansible:
             _theirs(ansible, delay, table)
     return [table, _ratios(table)] if ansible else [table]

@@ -63,7 +63,7 @@ def timed(lab: Lab, argv: Argv, env: Mapping[str, str], folder: Path) -> Timing:
     usage = dict(line.split() for line in (cgroup.path / "cpu.stat").read_text().splitlines())
     cgroup.remove()  # Ansible's connections would linger, and give its next run a start
     lines = (line.split(maxsplit=3) for line in trace.read_text().splitlines())
-    spans = [Span(float(began), float(ended), int(peak) / 1024, command) for began, ended, peak, command in lines]
+    spans = [Span(float(began), float(ended), int(peak) / 1e6, command) for began, ended, peak, command in lines]
     return Timing(seconds, int(usage["usage_usec"]) / 1e6, spans)
 
 

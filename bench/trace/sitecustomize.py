@@ -2,7 +2,6 @@
 
 import atexit
 import os
-import resource
 import sys
 import time
 
@@ -10,7 +9,10 @@ import time
 def note() -> None:
     with open("/proc/self/stat") as status:  # noqa: PTH123 (pathlib would be imported on the clock)
         began = int(status.read().rpartition(")")[2].split()[19]) / os.sysconf("SC_CLK_TCK")
-    ended, peak = time.clock_gettime(time.CLOCK_BOOTTIME), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    # Not getrusage, whose peak is inherited from the parent.
+    with open("/proc/self/status") as status:  # noqa: PTH123
+        peak = int(status.read().partition("VmHWM:")[2].split()[0]) * 1024
+    ended = time.clock_gettime(time.CLOCK_BOOTTIME)
     with open(os.environ["BENCH_TRACE"], "a") as trace:  # noqa: PTH123
         print(began, ended, peak, "python", *sys.argv[:2], file=trace)
 
