@@ -1,11 +1,12 @@
 """What needs no machines: synthesis, the command's start, and the decision."""
 
-import os
+import re
 import shutil
 import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -42,23 +43,24 @@ class Case:
             raise RuntimeError(f"{self.name} failed")
         return time.perf_counter() - began
 
-    def megabytes(self, scratch: Path) -> float:
-        """The most that all its processes held at once. A page that two of them share counts twice."""
-        process, peak = self.start(scratch), 0
+    def megabytes(self, scratch: Path) -> dict[str, float]:
+        """The most that all its processes held at once. In RSS, a page that two of them share counts twice."""
+        process, peaks = self.start(scratch), Counter[str]()
         while process.poll() is None:
-            peak = max(peak, _resident_bytes(process.pid))
+            peaks |= _kilobytes(process.pid)
             time.sleep(0.002)
-        return peak / 1e6
+        return {f"MB, {kind.upper()}": peaks[kind] * 1024 / 1e6 for kind in ("Pss", "Rss")}
 
 
-def _resident_bytes(pid: int) -> int:
+def _kilobytes(pid: int) -> Counter[str]:
+    sizes = Counter[str]()
     with suppress(FileNotFoundError, ProcessLookupError):
-        own = int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
-        children = [
-            child for task in Path(f"/proc/{pid}/task").glob("*/children") for child in task.read_text().split()
-        ]
-        return own + sum(_resident_bytes(int(child)) for child in children)
-    return 0
+        for kind, size in re.findall(r"(?m)^([PR]ss): +(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text()):
+            sizes[kind] = int(size)
+        for task in Path(f"/proc/{pid}/task").glob("*/children"):
+            for child in task.read_text().split():
+                sizes += _kilobytes(int(child))
+    return sizes
 
 
 def _cases(scratch: Path) -> list[Case]:
@@ -95,7 +97,7 @@ def _commands(rounds: int) -> Table:
             for case in cases:
                 table.add(case.name, {"Seconds": case.seconds(scratch)})
         for case in cases:
-            table.add(case.name, {"MB": case.megabytes(scratch)})
+            table.add(case.name, case.megabytes(scratch))
     return table
 
 
@@ -110,4 +112,5 @@ def _decisions(rounds: int) -> Table:
 
 
 def measure(rounds: int) -> list[Table]:
-    return [_commands(rounds), _decisions(rounds)]
+    """With more rounds than the rest: these are short, and so vary more."""
+    return [_commands(3 * rounds), _decisions(3 * rounds)]
