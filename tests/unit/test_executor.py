@@ -40,7 +40,7 @@ class Machines:
         return asyncio.create_task(Executor(self, self.perform).finish())
 
     def situation(self):
-        members = tuple(Member(name, f"{name}-0", name) for name in SERVERS)
+        members = tuple(Member(name, f"{name}-0", name) for name in SERVERS if self.hosts[name].installed)
         cluster = Cluster(members, dict(self.nodes))
         return Situation(self.version, tuple(self.seen.values()), cluster, snapshot_taken=self.snapshot_taken)
 
@@ -227,3 +227,21 @@ async def test_what_stopped_the_run_is_reported_beside_a_step_that_fails_afterwa
         await until_stuck()
     with pytest.raises(DeployError, match="s1 is gone\na3 failed"):
         await run
+
+
+@in_a_loop
+async def test_servers_join_one_by_one_past_a_slow_agent():
+    machines = Machines(OLD)
+    machines.add_blank_agents("b1")
+    for name in SERVERS[1:]:
+        machines.hosts[name] = Host(name, name, "server", address=name)
+        del machines.nodes[name]
+    server, agent, run = machines.hold(Join, "s2"), machines.hold(Join, "b1"), machines.start()
+    await until_stuck()
+    assert machines.active == [(Join, "s2"), (Join, "b1")]
+    server.set()
+    await until_stuck()
+    assert machines.finished(Join) == {"s2", "s3"}
+    agent.set()
+    await run
+    assert machines.finished(Join) == {"s2", "s3", "b1"}

@@ -32,7 +32,7 @@ def keep(world, *names):
 def test_a_first_deploy_joins_servers_one_by_one_and_agents_together():
     world = World()
     world.want_many(3, 2)
-    assert deployed(world) == ["Found s1", "Join s2", "Join s3 a1 a2"]
+    assert deployed(world) == ["Found s1", "Join s2 a1 a2", "Join s3"]
 
 
 def test_k1_nothing_changed_means_nothing_to_do():

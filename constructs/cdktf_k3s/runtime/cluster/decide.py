@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import takewhile
 from math import ceil
 
 from cdktf_k3s.runtime.cluster import guards
@@ -51,8 +52,7 @@ def decide(situation: Situation) -> Plan:
 
 
 def _found(situation: Situation) -> list[list[Step]]:
-    servers = [host for host in situation.wanted if host.role == "server"]
-    first, *others = sorted(servers, key=lambda host: (not host.starts_cluster, host.name))
+    first, *others = situation.founding_order
     waves: list[list[Step]] = [
         [Remove(host.name, host.id) for host in situation.hosts if host.installed],
         [Found(first.name)],
@@ -64,9 +64,10 @@ def _found(situation: Situation) -> list[list[Step]]:
 
 def _add_agents(waves: list[list[Step]], names: list[str]) -> None:
     batches = _batches([Join(name) for name in names], _MOST_AT_ONCE)
-    # Agents do not touch etcd, so the first batch need not wait for the last server.
-    if batches and waves[-1] and isinstance(waves[-1][0], Join):
-        waves[-1] += batches.pop(0)
+    # Agents do not touch etcd, so the first batch need not wait for the servers that join just before.
+    joins = list(takewhile(lambda wave: wave and isinstance(wave[0], Join), reversed(waves)))
+    if batches and joins:
+        joins[-1] += batches.pop(0)
     waves += batches
 
 

@@ -1,7 +1,7 @@
 """Which steps of a plan may start while others are under way. Pure.
 
-A server's step runs in its wave and no other. Among agents, a wave is a number of places: when one agent is done, the
-next takes its place, so a slow one holds up nobody.
+A server's step overlaps only with agents that download or join. Among agents, a wave is a number of places: when one
+agent is done, the next takes its place, so a slow one holds up nobody.
 """
 
 from __future__ import annotations
@@ -28,7 +28,7 @@ class Pacing:
     def to_start(self, running: Collection[Step]) -> list[Step]:
         places, line = self._line(running)
         busy = self._in_foreground(running)
-        if busy and not self._are_alike([*busy, *line]):
+        if busy and not (self._are_alike([*busy, *line]) or (self._are_alike(busy) and _are_joins([*busy, *line]))):
             return []
         # A join leaves the line when its Node appears, and the servers' share of the work is over by then.
         taken = [step for step in busy if not isinstance(step, Join) or step in line]
@@ -37,6 +37,8 @@ class Pacing:
     def to_await(self, running: Collection[Step]) -> list[Step]:
         """The steps that must all end before another look is of use. If there are none, any one may."""
         changes = [step for step in running if not is_download(step) or step.name in self._servers]
+        if _are_joins(changes) and (servers := [step for step in changes if step.name in self._servers]):
+            return servers
         someone_waits = len(changes) < len(running) or _idle(self._line(running)[1], running)
         return [] if someone_waits and self._are_alike(changes) else changes
 
@@ -67,6 +69,10 @@ class Pacing:
 
 def is_download(step: Step) -> bool:
     return isinstance(step, Prepare)
+
+
+def _are_joins(steps: list[Step]) -> bool:
+    return all(isinstance(step, Join) for step in steps)
 
 
 def _idle(steps: list[Step], running: Collection[Step]) -> list[Step]:

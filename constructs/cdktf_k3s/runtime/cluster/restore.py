@@ -32,11 +32,10 @@ from cdktf_k3s.spec.machine import Machine
 async def restore(run: Run, actions: Actions, path: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         backup = open_backup(path, Path(scratch))
-        servers = [machine for machine in run.order.machines.values() if machine.role == "server"]
-        first = min(servers, key=lambda machine: (not machine.cluster_init, machine.node_name))
         run.origin = _origin(run, backup)
         await run.look_again([])
         situation = run.seen.situation(set(), snapshot_taken=True)
+        first = run.order.machines[situation.founding_order[0].name]
         if reasons := list(_objections(run, situation, backup, first)):
             raise Refusal("\n".join(reasons))
 

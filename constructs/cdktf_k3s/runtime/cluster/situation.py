@@ -99,3 +99,9 @@ class Situation:
     @property
     def servers(self) -> list[Host]:
         return [host for host in self.hosts if host.role == "server"]
+
+    @property
+    def founding_order(self) -> list[Host]:
+        """The wanted servers. The first starts a cluster, or restores one."""
+        servers = (host for host in self.servers if host.wanted)
+        return sorted(servers, key=lambda host: (not host.starts_cluster, host.name))
