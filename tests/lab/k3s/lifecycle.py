@@ -27,7 +27,9 @@ def run(start: Callable[[], object]) -> NoReturn:
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: stopping.set())
     background(start)
-    stopping.wait()
+    # In turns: a signal that another thread receives does not wake this one.
+    while not stopping.wait(0.5):
+        pass
     for farewell in reversed(_farewells):
         with suppress(OSError, subprocess.TimeoutExpired):
             farewell()
