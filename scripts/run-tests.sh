@@ -3,13 +3,21 @@
 set -uo pipefail
 pytest=.venv/bin/pytest
 
-$pytest -m "not lab" --ignore tests/integration "$@" || exit
+# pytest's status when its arguments select nothing. That is a fault only if it holds for all three parts.
+none=5
+status=$none
+note() { (($1 == none || (status != 0 && status != none))) || status=$1; }
+
+$pytest -m "not lab" --ignore tests/integration "$@"
+note $?
+((status == 0 || status == none)) || exit $status
 
 log=$(mktemp)
 trap 'rm -f "$log"' EXIT
 nice -n 19 $pytest -m "not lab" tests/integration -p no:cacheprovider "$@" >"$log" 2>&1 &
 $pytest -m lab "$@"
-status=$?
-wait $! || status=$?
+note $?
+wait $!
+note $?
 cat "$log"
 exit $status
