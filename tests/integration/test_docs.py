@@ -7,18 +7,14 @@ import sys
 import pytest
 import yaml
 
+from tests.manual import PAGES, README, snippets
 from tests.snapshot.test_stacks import PUBLIC_KEY
 from tests.tools import REPOSITORY, VENV_BIN, environment
 
-PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
 
-
-def snippets(language, pages=PAGES):
-    return [
-        pytest.param(snippet, id=f"{page.stem}-{number}")
-        for page in pages
-        for number, snippet in enumerate(re.findall(rf"(?s)```{language}\n(.*?)```", page.read_text()))
-    ]
+def each_snippet(language, pages=PAGES):
+    found = snippets(language, pages)
+    return pytest.mark.parametrize("snippet", found.values(), ids=found)
 
 
 def synthesizes(app, folder, **env):
@@ -26,7 +22,7 @@ def synthesizes(app, folder, **env):
     return len(list(folder.glob("out/stacks/*/cdk.tf.json"))) == 1
 
 
-@pytest.mark.parametrize("snippet", snippets("yaml"))
+@each_snippet("yaml")
 def test_a_cluster_file_snippet_synthesizes(snippet, tmp_path):
     sections = yaml.safe_load(snippet.replace("ssh-ed25519 AAAA... me", PUBLIC_KEY))
     starter = {} if "name" in sections else yaml.safe_load((REPOSITORY / "cluster.yaml").read_text())
@@ -34,7 +30,7 @@ def test_a_cluster_file_snippet_synthesizes(snippet, tmp_path):
     assert synthesizes(REPOSITORY / "main.py", tmp_path)
 
 
-@pytest.mark.parametrize("snippet", snippets("python", PAGES[:1]))
+@each_snippet("python", [README])
 def test_the_readmes_app_synthesizes(snippet, tmp_path):
     (tmp_path / "app.py").write_text(snippet)
     assert synthesizes("app.py", tmp_path)

@@ -16,6 +16,7 @@ from tests.lab.project import Project
 from tests.lab.scenarios.own_cluster import steps
 from tests.lab.state_server import state_server
 from tests.lab.wait import wait_until
+from tests.manual import snippets
 from tests.tools import VENV_BIN, needs_hcloud_provider
 
 pytestmark = needs_hcloud_provider
@@ -55,6 +56,30 @@ def test_status_shows_each_addon_and_notices_one_that_is_gone_or_short_of_pods(p
     assert shown.returncode == 2
     for text in ("Ready, cordoned", "release hcloud-csi: it is not deployed", "helm-controller has 1 of 2 pods ready"):
         assert shown.says(text), shown.output
+
+
+def test_the_manuals_shell_snippets_run(project, cloud):
+    (server,) = cloud.servers()
+    # Setup has been done. The lab has no registry of providers, and no service that tells a machine its address.
+    in_the_lab = {
+        "make setup": "true",
+        "HCLOUD_TOKEN=...": f"HCLOUD_TOKEN={cloud.env['HCLOUD_TOKEN']}",
+        "cdktf deploy": "cdktf deploy --skip-provider-lock --auto-approve",
+        "admit --": f"admit --address {cloud.operator_address} --",
+        "server-a": server,
+    }
+    outputs = {}
+    for name, script in snippets("sh").items():
+        if "make test" not in script:
+            for written, here in in_the_lab.items():
+                script = script.replace(written, here)
+            env = project.environment() | {"EDITOR": "true", "CONTINUOUS_INTEGRATION": "1"}
+            outputs[name] = cloud.lab.operator.run(["bash", "-ec", script], env, project.dir, timeout=300).stdout
+
+    assert f"{server} Ready" in " ".join(outputs.pop("README-1").split())
+    assert "k3s[" in outputs.pop("cli-0")
+    assert "Apply complete" in outputs.pop("hetzner-0")
+    assert not outputs
 
 
 def test_plan_shows_a_resize_and_leaves_the_server_alone(project, cloud):
