@@ -40,6 +40,8 @@ quick: lint ## Run lint, types, and the unit and snapshot tests
 	$(BIN)/pytest tests/unit tests/snapshot $(ARGS)
 
 bench: lab ## Time everything; docs/performance.md explains ARGS
+	@command -v vde_switch >/dev/null && command -v wirefilter >/dev/null || \
+		{ echo "Missing prerequisite: apt-get install vde-switch vde-wirefilter" >&2; exit 1; }
 	@$(INSTALL) ansible
 	@$(BIN)/python -m bench $(ARGS)
 
