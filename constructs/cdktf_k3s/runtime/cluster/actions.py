@@ -12,6 +12,7 @@ from cdktf_k3s.runtime.cluster.assessment import trigger_note
 from cdktf_k3s.runtime.cluster.blueprint import File, Files, bundle, token_files
 from cdktf_k3s.runtime.cluster.draining import drain
 from cdktf_k3s.runtime.cluster.facts import NEVER_FINISHED, parse_fields
+from cdktf_k3s.runtime.cluster.pacing import is_download
 from cdktf_k3s.runtime.cluster.run import Run
 from cdktf_k3s.runtime.cluster.tokens import password
 from cdktf_k3s.runtime.cluster.view import Api, Object
@@ -236,7 +237,7 @@ class Actions:
     async def _is_still_next(self, step: steps.Step) -> bool:
         """A drain takes long enough for another server to fail."""
         await self._run.look_again([])
-        changes = (wave for wave in self._run.plan().waves if not isinstance(wave[0], steps.Prepare))
+        changes = (wave for wave in self._run.plan().waves if not is_download(wave[0]))
         return step in next(changes, ())
 
     async def _power_cycle(self, machine: Machine, *, resize: bool) -> None:

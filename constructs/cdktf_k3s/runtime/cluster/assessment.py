@@ -56,6 +56,7 @@ class Assessment:
     ) -> None:
         self._order, self._fleet, self._blueprint, self._releases = order, fleet, blueprint, releases
         self._facts = dict(fleet.facts)
+        self._compared: dict[str, dict[Group, bool]] = {}
         self.view = view
         present = [machine for machine in order.machines.values() if machine.id in self._facts]
         self._boots = Counter(self._facts[machine.id]["boot_id"] for machine in present)
@@ -100,11 +101,13 @@ class Assessment:
         return differs[Group.HAPROXY] or differs[Group.KEEPALIVED] or not is_up
 
     def _differences(self, machine: Machine) -> dict[Group, bool]:
-        facts = self._facts[machine.id]
-        return {
-            group: not digests(files) == facts.files(group) == facts.applied(group)
-            for group, files in self.files(machine).items()
-        }
+        if machine.id not in self._compared:
+            facts = self._facts[machine.id]
+            self._compared[machine.id] = {
+                group: not digests(files) == facts.files(group) == facts.applied(group)
+                for group, files in self.files(machine).items()
+            }
+        return self._compared[machine.id]
 
     def _is_installed(self, login: Login) -> bool:
         facts = self._facts.get(login.id)
