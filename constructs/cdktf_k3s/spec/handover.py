@@ -10,6 +10,9 @@ BLOB = "$blob"
 PASSED = "$passed"
 MEMORY_NAME = "$memory"
 
+# Each of our Helm releases has a key that starts with this in its values, by which a lost one is known for ours.
+RELEASE_MARK = "cdktf-k3s/"
+
 # On own machines HAProxy has the usual port.
 API_PORT = 6443
 API_PORT_BEHIND_HAPROXY = 8443

@@ -11,6 +11,7 @@ from cdktf_k3s.spec.addons import URL_AFTER_SCHEME, ObjectName
 from cdktf_k3s.spec.containers import Data, WithoutNulls
 from cdktf_k3s.spec.durations import Duration
 from cdktf_k3s.spec.errors import Problem
+from cdktf_k3s.spec.handover import RELEASE_MARK
 from cdktf_k3s.spec.model import Model
 from cdktf_k3s.spec.rules import Matches, OneOf
 from cdktf_k3s.spec.scalars import Flag, KnownAtSynth, Text
@@ -139,7 +140,7 @@ class TailscaleSpec(Model):
                 "defaultTags": self.operator_tags,
                 "hostname": self.hostname,
                 # The operator reads its credentials once, so new ones must restart it.
-                "podAnnotations": {"cdktf-k3s/credentials": credentials_digest},
+                "podAnnotations": {f"{RELEASE_MARK}credentials": credentials_digest},
             },
             "proxyConfig": {"defaultTags": ",".join(self.proxy_tags), "defaultProxyClass": DEFAULT_CLASS},
             "apiServerProxyConfig": {

@@ -20,6 +20,10 @@ from cdktf_k3s.synth.expressions import Expr, escape
 Dependency = TerraformResource | TerraformDataSource
 
 
+def path_in_stack(construct: Construct) -> str:
+    return construct.node.path.partition("/")[2]
+
+
 def identifier(path: str) -> str:
     """A construct's path as a name that Terraform takes."""
     return re.sub("^(?![A-Za-z])|[^A-Za-z0-9_-]", "_", path)

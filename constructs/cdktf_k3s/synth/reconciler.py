@@ -14,7 +14,7 @@ from cdktf_k3s.spec.control_plane import ControlPlaneSpec
 from cdktf_k3s.spec.handover import API_PORT, API_PORT_BEHIND_HAPROXY
 from cdktf_k3s.spec.model import fields_of, leaves
 from cdktf_k3s.spec.secret import Secret
-from cdktf_k3s.synth.blocks import Block, Dependency, address, attribute, identifier, local
+from cdktf_k3s.synth.blocks import Block, Dependency, address, attribute, identifier, local, path_in_stack
 from cdktf_k3s.synth.contracts import Cloud, ClusterAccess
 from cdktf_k3s.synth.expressions import Expr
 from cdktf_k3s.synth.preconditions import preconditions
@@ -26,7 +26,7 @@ _NEEDED_TO_SCAN = ("on_cloud", "server_machines", "agent_machine_groups", "api_s
 class Reconciler:
     def __init__(self, scope: Construct, spec: ControlPlaneSpec, cloud: Cloud | None) -> None:
         self._scope, self._spec = scope, spec
-        self.name = identifier(scope.node.path.partition("/")[2])
+        self.name = identifier(path_in_stack(scope))
         """The providers' alias, and the stem of the kubeconfig's name."""
         checks = preconditions(scope, spec)
         before: list[Dependency] = [*checks, *(cloud.prerequisites if cloud else ())]

@@ -15,7 +15,7 @@ from cdktf_k3s.spec.handover import BLOB, INPUT_VARIABLE, LAUNCHER, MEMORY_NAME,
 from cdktf_k3s.spec.model import Model, fields_of
 from cdktf_k3s.spec.secret import Secret
 from cdktf_k3s.spec.tokens import is_token
-from cdktf_k3s.synth.blocks import Block, DataBlock, Dependency, attribute, configure, local
+from cdktf_k3s.synth.blocks import Block, DataBlock, Dependency, attribute, configure, local, path_in_stack
 from cdktf_k3s.synth.expressions import Expr
 from cdktf_k3s.synth.workspace import Workspace
 
@@ -101,7 +101,7 @@ def step(
 
 def name_of(scope: Construct, id: str) -> str:
     """The name by which `runtime.state.recall` finds the memory with this id, before or after it is made."""
-    return f"{scope.node.path.partition('/')[2]}/{id}"
+    return f"{path_in_stack(scope)}/{id}"
 
 
 def memory(

@@ -16,10 +16,9 @@ from cdktf_k3s.runtime.addons.cluster import Cluster, Object, dig, polling
 from cdktf_k3s.runtime.addons.diagnostics import pods_and_events
 from cdktf_k3s.runtime.errors import DeployError
 from cdktf_k3s.runtime.progress import notice, report
+from cdktf_k3s.spec.handover import RELEASE_MARK
 from cdktf_k3s.spec.model import leaves
 
-# Each of our releases has a key that starts with this somewhere in its values.
-_OUR_KEY = "cdktf-k3s/"
 _STALE_SECONDS = 60
 _START_SECONDS = 20
 _FINISH_SECONDS = 300
@@ -56,7 +55,7 @@ def uninstall_leftover(cluster: Cluster, namespace: str, name: str) -> None:
     if not (records := _history(cluster, namespace, name)):
         return
     releases = [_release(record) for record in records]
-    if not any(str(key).startswith(_OUR_KEY) for path, _ in leaves(releases[-1].get("config")) for key in path):
+    if not any(str(key).startswith(RELEASE_MARK) for path, _ in leaves(releases[-1].get("config")) for key in path):
         notice(
             f"The Helm release {name} stays, because someone else installed or last upgraded it. "
             f"`helm uninstall --namespace {namespace} {name}` removes it."

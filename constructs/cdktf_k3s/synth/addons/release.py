@@ -33,7 +33,7 @@ def helm_release(
 ) -> Release:
     """Later `values` win over earlier ones. They are stored in the state, so they hold no secret.
 
-    One of their keys must start with `cdktf-k3s/`: by that the runtime knows a release that the state has lost.
+    One of their keys must start with `RELEASE_MARK`.
     """
     release = Release(
         scope,

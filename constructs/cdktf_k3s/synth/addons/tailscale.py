@@ -9,6 +9,7 @@ from typing import Any
 from cdktf import AssetType, TerraformAsset
 from constructs import Construct
 
+from cdktf_k3s.spec.handover import RELEASE_MARK
 from cdktf_k3s.spec.model import fields_of
 from cdktf_k3s.spec.secret import Secret
 from cdktf_k3s.spec.tailscale import (
@@ -77,7 +78,7 @@ class TailscaleOperator(Construct):
 
         operator = self._operator(access, secret)
         crd = self._step("crd", "await_crd", {"operator": operator}, self.release)
-        classes = {"classes": plain(spec.classes), "cdktf-k3s/repair": AddonRegistry.of(access).repair}
+        classes = {"classes": plain(spec.classes), f"{RELEASE_MARK}repair": AddonRegistry.of(access).repair}
         self.proxy_class_release = helm_release(
             self,
             "proxy_classes",

@@ -5,6 +5,7 @@ from __future__ import annotations
 from cdktf import TerraformLocal
 
 from cdktf_k3s.spec.control_plane import ControlPlaneSpec
+from cdktf_k3s.spec.handover import RELEASE_MARK
 from cdktf_k3s.spec.hetzner.k3s_settings import cluster_ranges, traefik_values
 from cdktf_k3s.spec.hetzner.services import Ingress
 from cdktf_k3s.synth.addons.release import helm_release
@@ -16,7 +17,7 @@ from cdktf_k3s.synth.hetzner.project import Project
 from cdktf_k3s.synth.hetzner.servers import CONTROL_PLANE
 
 _NAMESPACE = "kube-system"
-_TOKEN_DIGEST = "cdktf-k3s/token-digest"
+_TOKEN_DIGEST = f"{RELEASE_MARK}token-digest"
 
 
 def traefik_manifest(project: Project, ingress: Ingress) -> str:

@@ -13,7 +13,16 @@ from cdktf_k3s.spec.hetzner.cluster import DEFAULT_TOKEN, HetznerSpec
 from cdktf_k3s.spec.hetzner.names import CLUSTER_LABEL, SUBNET_LABEL
 from cdktf_k3s.spec.hetzner.order import Order
 from cdktf_k3s.spec.rules import hcl_string
-from cdktf_k3s.synth.blocks import Block, Dependency, ProviderBlock, address, configure, identifier, local
+from cdktf_k3s.synth.blocks import (
+    Block,
+    Dependency,
+    ProviderBlock,
+    address,
+    configure,
+    identifier,
+    local,
+    path_in_stack,
+)
 from cdktf_k3s.synth.expressions import Expr, escape
 from cdktf_k3s.synth.hetzner.resources import PROVIDER_SOURCE, PROVIDER_VERSION, HcloudResource
 from cdktf_k3s.synth.preconditions import preconditions
@@ -38,7 +47,7 @@ class _Later:
 class Project:
     def __init__(self, scope: Construct, spec: HetznerSpec) -> None:
         self.scope, self.spec = scope, spec
-        self.prefix = identifier(scope.node.path.partition("/")[2])
+        self.prefix = identifier(path_in_stack(scope))
         self.labels = {**spec.labels, CLUSTER_LABEL: spec.name}
         self.cluster_ranges = _Later(scope, "cluster_ranges")
         self.login = _Later(scope, "login")
