@@ -2,6 +2,7 @@
 
 ETCD_VERSION := 3.6.17
 HCLOUD_VERSION := 1.68.0
+TAILSCALE_VERSION := 1.102.5
 PIPENV_VERSION := 2027.0.0
 ANSIBLE_VERSION := 12.3.0
 
@@ -16,12 +17,13 @@ finish = mkdir -p $(DONE) && touch $@
 link = mkdir -p .tools/bin && $(foreach name,$(2),ln -sf $(1)/$(name) .tools/bin/$(name) &&) true
 
 .DELETE_ON_ERROR:
-.PHONY: deploy python terraform test image pipenv ansible
+.PHONY: deploy python terraform test image operator pipenv ansible
 
 deploy: $(DONE)/python $(DONE)/npm .tools/bin/cdktf
 python: $(DONE)/python-dev
 terraform: $(DONE)/conda-test .tools/plugins/registry.terraform.io/$(HCLOUD)
 test: deploy python terraform $(if $(filter linux,$(SYSTEM)),$(DONE)/etcd-$(ETCD_VERSION))
+operator: $(DONE)/tailscale-$(TAILSCALE_VERSION)
 pipenv: $(DONE)/pipenv-$(PIPENV_VERSION)
 ansible: $(DONE)/ansible-$(ANSIBLE_VERSION)
 
@@ -89,6 +91,13 @@ $(DONE)/etcd-$(ETCD_VERSION): | .tools/go/bin/go
 	echo "Building etcd"
 	scripts/build-go-module.sh go.etcd.io/etcd/server/v3@v$(ETCD_VERSION) .tools/lab/bin/etcd
 	scripts/build-go-module.sh go.etcd.io/etcd/etcdutl/v3@v$(ETCD_VERSION) .tools/lab/bin/etcdutl
+	$(finish)
+
+$(DONE)/tailscale-$(TAILSCALE_VERSION): | .tools/go/bin/go
+	echo "Building Tailscale's operator"
+	for program in k8s-operator testcontrol; do \
+		scripts/build-go-module.sh tailscale.com/cmd/$$program@v$(TAILSCALE_VERSION) .tools/lab/bin/$$program || exit; \
+	done
 	$(finish)
 
 .tools/plugins/registry.terraform.io/$(HCLOUD): | .tools/go/bin/go

@@ -16,7 +16,7 @@ from tests.tools import BIN, REFERENCE, environment
 ENV = {"TAILSCALE_OAUTH_CLIENT_ID": "lab-client-id", "TAILSCALE_OAUTH_CLIENT_SECRET": "lab-client-secret"}
 GIT_URL = "https://git.invalid/fleet"
 PROXY_CLASS_CRD = REFERENCE / "data" / "proxyclass-crd.yaml"
-_IMAGES = "/var/lib/rancher/k3s/agent/images"
+IMAGES = "/var/lib/rancher/k3s/agent/images"
 
 
 @cache
@@ -54,11 +54,11 @@ def publish_files(root: Path, url: str) -> dict[str, dict[str, Any]]:
 def publish(lab: Lab, *, host_network: bool = False) -> dict[str, dict[str, Any]]:
     """The same in the lab, with images. Call it before the hosts are made."""
     sections = publish_files(lab.files.root, lab.files.url)
-    lab.host_files[f"{_IMAGES}/flux.tar"] = images.controllers(flux_manifests(), with_curl=host_network)
+    lab.host_files[f"{IMAGES}/flux.tar"] = images.controllers(flux_manifests(), with_curl=host_network)
     # The real images name their own user.
     user = {"op": "add", "path": "/spec/template/spec/containers/0/securityContext/runAsUser", "value": 65534}
     sections["flux"] |= {"registry": images.REGISTRY, "patches": [{"kind": "Deployment", "operations": [user]}]}
     if host_network:
-        lab.host_files[f"{_IMAGES}/nginx.tar"] = images.nginx()
+        lab.host_files[f"{IMAGES}/nginx.tar"] = images.nginx()
         sections["flux"]["host_network"] = {"proxy_image": images.NGINX}
     return sections

@@ -1,4 +1,4 @@
-"""Container images for Flux in the lab: stand-in controllers, and the hosts' own real nginx."""
+"""Container images for the lab: stand-in Flux controllers, the hosts' own nginx, and Tailscale's operator."""
 
 import re
 import subprocess
@@ -6,9 +6,11 @@ from pathlib import Path
 
 from tests.lab.image import ensure_image
 from tests.lab.k3s.images import image_archive
+from tests.lab.paths import LAB_BIN
 
 REGISTRY = "localhost/stand-in"
 NGINX = "localhost/nginx:lab"
+OPERATOR = {"repository": "localhost/k8s-operator", "tag": "lab", "pullPolicy": "Never"}
 
 
 def controllers(manifests: str, *, with_curl: bool) -> bytes:
@@ -21,6 +23,11 @@ def nginx() -> bytes:
     files = _program("/usr/sbin/nginx")
     files["/bin/nginx"] = files.pop("/usr/sbin/nginx")
     return image_archive([NGINX], None, files, _busybox())
+
+
+def operator() -> bytes:
+    files = {"/operator": (LAB_BIN / "k8s-operator").read_bytes()}
+    return image_archive(["{repository}:{tag}".format(**OPERATOR)], ["/operator"], files, _busybox())
 
 
 def _busybox() -> Path:

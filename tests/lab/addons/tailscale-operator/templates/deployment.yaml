@@ -1,3 +1,4 @@
+{{- if not .Values.operatorConfig.image }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -20,3 +21,4 @@ spec:
           volumeMounts: [{name: oauth, mountPath: /oauth}]
       volumes: [{name: oauth, secret: {secretName: operator-oauth}}]
           {{- end }}
+{{- end }}
