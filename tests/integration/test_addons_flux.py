@@ -93,6 +93,7 @@ def test_settings_reach_the_cluster_and_follow_edits(stack, api):
         "tag": "v1",
         "path": "clusters/prod",
         "interval": "5m",
+        "prune": False,
         "timeout": "0s",
         "password": Secret.env("TOKEN"),
         "sops_age_key": Secret.file("age.key"),
@@ -116,7 +117,7 @@ def test_settings_reach_the_cluster_and_follow_edits(stack, api):
         "secretRef": {"name": "flux-system"},
     }
     kustomization = sync_spec(api, "kustomization")
-    assert (kustomization["path"], kustomization["prune"]) == ("clusters/prod", True)
+    assert [kustomization[key] for key in ("path", "interval", "prune")] == ["clusters/prod", "5m", False]
     assert kustomization["decryption"] == {"provider": "sops", "secretRef": {"name": "sops-age"}}
     assert kustomization["postBuild"]["substitute"] == {"domain": "${HOME}.example.com"}
     assert secret_data(api, "flux-system", kustomization["postBuild"]["substituteFrom"][0]["name"]) == {"db": "hunter2"}
@@ -134,6 +135,23 @@ def test_settings_reach_the_cluster_and_follow_edits(stack, api):
     assert not any("--events-addr" in flag for flag in containers(api)["source-controller"]["args"])
     assert api.get("gitrepositories,kustomizations,secrets", HERE) is None
     assert api.get("crd", "helmreleases.helm.toolkit.fluxcd.io")
+
+
+def test_the_hosts_network_can_be_chosen_on_any_cluster(stack, api):
+    status = {"addresses": [{"type": "InternalIP", "address": "10.0.0.1"}]}
+    node = manifest("v1", "Node", "a", metadata={"labels": {"edge": ""}}, status=status)
+    api.kubectl("create", "-f-", input=json.dumps(node))
+    stack.sections["flux"]["host_network"] = {"node_label": "edge", "api_host": "api.invalid", "api_port": 7443}
+    stack.deploy()
+
+    environment = {each["name"]: each.get("value") for each in containers(api)["source-controller"]["env"]}
+    assert [environment[f"KUBERNETES_SERVICE_{part}"] for part in ("HOST", "PORT")] == ["api.invalid", "7443"]
+    affinity = api.get("deployment", "source-controller", HERE)["spec"]["template"]["spec"]["affinity"]
+    rule = "requiredDuringSchedulingIgnoredDuringExecution"
+    assert affinity["nodeAffinity"][rule]["nodeSelectorTerms"][0]["matchExpressions"][0]["key"] == "edge"
+    assert affinity["podAntiAffinity"][rule] == [
+        {"topologyKey": "kubernetes.io/hostname", "labelSelector": {"matchLabels": {"app": "source-controller"}}}
+    ]
 
 
 def test_a7_a_rotated_git_credential_arrives_and_the_sync_is_reported(stack, api):
@@ -193,6 +211,7 @@ def test_a_deploy_key_is_made_once_and_host_keys_are_pinned(stack, api):
     )
     pinned = [f"[127.0.0.1]:{port} {key.export_public_key().decode().strip()}" for key in HOST_KEYS]
     assert secret["known_hosts"].splitlines() == pinned
+    assert sync_spec(api, "gitrepository")["secretRef"] == {"name": "flux-system"}
     assert secret["identity"].splitlines()[2] not in str(stack.state()) + made.output
 
     assert stack.state()["outputs"]["flux_deploy_key"]["value"] == secret["identity.pub"]
@@ -224,9 +243,23 @@ def test_a_deploy_key_is_made_once_and_host_keys_are_pinned(stack, api):
     assert uid(api.get("gitrepository", "flux-system", HERE)) == uid(source)
 
 
+def test_the_advice_after_a_failed_sync_fits_its_cause(stack, api):
+    host_key = HOST_KEYS[0].export_public_key().decode()
+    ssh = {"url": "ssh://git@git.invalid/fleet", "known_hosts": f"git.invalid {host_key}"}
+    stack.sections["flux"] |= ssh | {"required": True, "timeout": "60s"}
+    advice = "read access to ssh://git@git.invalid/fleet", "give them in `known_hosts`"
+    for cause, given in {
+        "ssh: handshake failed: ssh: unable to authenticate": [True, False],
+        "ssh: handshake failed: knownhosts: key mismatch": [False, True],
+        "couldn't find remote ref": [False, False],
+    }.items():
+        with answering(api, ("GitOperationFailed", cause)):
+            assert list(map(stack.fails(cause).says, advice)) == given
+
+
 def test_a9_removing_flux_disarms_it_first_and_keeps_its_workloads(stack, api):
     stack.deploy()
-    assert sync_spec(api, "kustomization")["deletionPolicy"] == "Orphan"
+    assert sync_spec(api, "kustomization").items() >= {"prune": True, "deletionPolicy": "Orphan"}.items()
     theirs = {"interval": "1m", "prune": True, "sourceRef": {"kind": "GitRepository", "name": "flux-system"}}
     api.apply(
         manifest(*KUSTOMIZATION, "apps", "default", metadata={"finalizers": ["finalizers.fluxcd.io"]}, spec=theirs),

@@ -55,7 +55,12 @@ def install(document: Mapping[str, Any]) -> None:
         report("flux", f"made a deploy key. {advice}")
         if not spec.required:
             return
-    _conclude(cluster, spec, _await(spec, lambda: sync.outcome(cluster, request)), hidden, advice)
+    outcome = _await(spec, lambda: sync.outcome(cluster, request))
+    if outcome.met_wrong_host_key:
+        advice = "The Git server showed a host key that is not pinned. If it has new keys, give them in `known_hosts`."
+    elif not outcome.may_lack_access:
+        advice = ""
+    _conclude(cluster, spec, outcome, hidden, advice)
 
 
 def deploy_key(document: Mapping[str, Any]) -> dict[str, str]:

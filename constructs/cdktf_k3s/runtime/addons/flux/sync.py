@@ -25,10 +25,13 @@ from cdktf_k3s.spec.flux import (
 
 FINALIZER = "finalizers.fluxcd.io"
 _REQUEST = "reconcile.fluxcd.io/requestedAt"
+_DENIED = (
+    "AuthenticationFailed|unable to authenticate|authentication required|authorization failed|repository not found"
+)
+_WRONG_HOST_KEY = "knownhosts:"
 # Failures that no retry cures.
 _FINAL = re.compile(
-    "AuthenticationFailed|BuildFailed|unable to authenticate|authentication required|authorization failed"
-    "|knownhosts:|repository not found|repository is empty|couldn't find remote ref|path not found"
+    f"{_DENIED}|{_WRONG_HOST_KEY}|BuildFailed|repository is empty|couldn't find remote ref|path not found"
 )
 
 
@@ -37,6 +40,14 @@ class Outcome:
     message: str
     succeeded: bool = False
     final: bool = False
+
+    @property
+    def may_lack_access(self) -> bool:
+        return not self.final or bool(re.search(_DENIED, self.message))
+
+    @property
+    def met_wrong_host_key(self) -> bool:
+        return _WRONG_HOST_KEY in self.message
 
 
 def objects(spec: FluxSpec, request: str) -> list[Object]:
