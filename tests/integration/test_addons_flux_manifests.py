@@ -2,7 +2,8 @@
 
 import pytest
 
-from cdktf_k3s.runtime.addons.cluster import Cluster, manifest
+from cdktf_k3s.runtime.addons import objects
+from cdktf_k3s.runtime.addons.cluster import Cluster, manifest, polling
 from cdktf_k3s.runtime.addons.flux import controllers, removal
 from cdktf_k3s.runtime.errors import DeployError
 from cdktf_k3s.spec.flux import COMPONENTS, FluxSpec
@@ -116,3 +117,17 @@ def test_the_namespace_crds_and_service_accounts_go_first(converge, api):
     kinds = [thing["kind"] for thing in things]
     assert kinds[0] == "Namespace" and kinds[-4:] == ["Deployment"] * 4
     assert {*kinds[1:-4]} == {"CustomResourceDefinition", "ServiceAccount"}
+
+
+def test_nothing_follows_a_crd_that_is_not_established(converge, api, monkeypatch):
+    api.rebuild()
+    # This one has the short name that GitRepository wants.
+    names = {"kind": "Squatter", "plural": "squatters", "shortNames": ["gitrepo"]}
+    version = {"name": "v1", "served": True, "storage": True, "schema": {"openAPIV3Schema": {"type": "object"}}}
+    spec = {"group": "source.toolkit.fluxcd.io", "scope": "Cluster", "names": names, "versions": [version]}
+    api.apply(manifest(*objects.CRD, f"squatters.{spec['group']}", spec=spec))
+    monkeypatch.setattr(objects, "polling", lambda _: polling(3))
+
+    with pytest.raises(DeployError, match=r"The CRD gitrepositories\S+ is not established"):
+        converge()
+    assert api.get("deployments", HERE) is None

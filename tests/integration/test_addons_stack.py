@@ -103,7 +103,7 @@ def test_terraform_variables_work_as_secrets_and_have_their_rules_checked(stack,
     stack.fails("proxy_tags[0]: must be a tag such as tag:k8s", "url: must be https://host/path")
 
     stack.env |= {"TF_VAR_tag": "tag:a", "TF_VAR_url": "https://git.invalid/other"}
-    assert stack.deploy().says('"tag:a": ["tag:k8s-operator"]')
+    assert stack.deploy().says('policy needs "tagOwners": {"tag:k8s-operator": [], "tag:a": ["tag:k8s-operator"]')
     template = api.get("deployment", "operator", "--namespace=tailscale")["spec"]["template"]
     stack.env["TF_VAR_secret"] = f"{MARKER}-2"
     stack.deploy()

@@ -65,10 +65,12 @@ def test_init_writes_the_checkouts_own_starter_and_schema(synthesized):
         assert (synthesized / name).read_text() == (REPOSITORY / name).read_text()
 
 
-def test_the_workflow_runs_only_subcommands_that_exist(synthesized):
-    (job,) = yaml.safe_load((synthesized / ".github/workflows/cluster.yml").read_text())["jobs"].values()
+def test_the_workflow_runs_on_pull_requests_and_main_and_only_subcommands_that_exist(synthesized):
+    workflow = yaml.load((synthesized / ".github/workflows/cluster.yml").read_text(), yaml.BaseLoader)
+    (job,) = workflow["jobs"].values()
     used = {name for step in job["steps"] for name in re.findall(r"cdktf-k3s (\w+)", step.get("run", ""))}
 
+    assert workflow["on"].items() >= {"pull_request": "", "push": {"branches": ["main"]}}.items()
     assert {"admit", "plan"} <= used <= set(re.findall(r"(?m)^  (\w+)  ", cli(synthesized, "--help").stdout))
 
 

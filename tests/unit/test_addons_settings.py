@@ -137,6 +137,20 @@ def test_every_value_we_emit_is_one_of_the_charts_with_the_same_type(proxy, mode
         assert type(values[section][key]) is type(known[section][key])
 
 
+def test_the_settings_become_chart_values():
+    tags = {"operator_tags": ["tag:a", "tag:b"], "proxy_tags": ["tag:c", "tag:d"]}
+    assert TailscaleSpec(hostname="gate", workload_identity=IDENTITY, **tags).chart_values("digest") == {
+        "oauth": {"clientId": "a", "audience": "b"},
+        "operatorConfig": {
+            "defaultTags": ["tag:a", "tag:b"],
+            "hostname": "gate",
+            "podAnnotations": {"cdktf-k3s/credentials": "digest"},
+        },
+        "proxyConfig": {"defaultTags": "tag:c,tag:d", "defaultProxyClass": "default"},
+        "apiServerProxyConfig": {"mode": "false"},
+    }
+
+
 def test_the_policy_lets_the_operator_own_each_proxy_tag():
     spec = TailscaleSpec(operator_tags=["tag:op"], proxy_tags=["tag:a", "tag:b"])
     assert tailnet_policy(spec) == '"tagOwners": {"tag:op": [], "tag:a": ["tag:op"], "tag:b": ["tag:op"]}'

@@ -99,15 +99,15 @@ def test_plan_shows_new_servers_joining_before_the_old_one_leaves(project, cloud
     pool = hetzner["server_pools"]["control"]
 
     with patch.dict(hetzner, server_pools={"next": pool}, agent_pools={"work": pool}):
-        planned = project.cli("plan")
+        (planned,) = json.loads(project.cli("plan", "--json").output)["clusters"]
 
-    rows = [row.split(maxsplit=1)[1] for row in planned.output.splitlines() if row[:1].isdigit()]
-    assert [" ".join(row.split()) for row in rows if "download" not in row] == [
+    assert [step["node"] for step in planned["steps"] if step["drains"]] == [old]
+    assert [f"{step['node']} {step['description']}" for step in planned["steps"] if step["kind"] != "Prepare"] == [
         "cluster take a snapshot of etcd",
         "lab-next-(new 1) join the cluster",
         "lab-work-(new 1) join the cluster",
         f"{old} drain, then remove its etcd member, then stop k3s and clear the machine, then delete its Node",
-    ], planned.output
+    ]
     assert list(cloud.servers()) == [old]
 
 
