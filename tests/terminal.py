@@ -71,4 +71,5 @@ class Terminal:
 
 def _take_the_terminal():
     fcntl.ioctl(0, termios.TIOCSCTTY, 0)
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # ignored if pytest was started in the background
+    for number in (signal.SIGINT, signal.SIGHUP):  # ignored if pytest was started in the background
+        signal.signal(number, signal.SIG_DFL)
