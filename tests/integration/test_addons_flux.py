@@ -107,7 +107,8 @@ def test_settings_reach_the_cluster_and_follow_edits(stack, api):
     running = containers(api)
     assert sorted(running) == sorted(COMPONENTS)
     assert all(each["image"].startswith(f"mirror.example.com:5000/flux/{name}:v") for name, each in running.items())
-    assert [name for name, each in running.items() if "--concurrent=9" in each["args"]] == ["kustomize-controller"]
+    for flag in ("--concurrent=9", "--feature-gates=StrictPostBuildSubstitutions=true"):
+        assert [name for name, each in running.items() if flag in each["args"]] == ["kustomize-controller"]
     assert "cluster.local" not in str(running)
     assert sync_spec(api, "gitrepository") == {
         "url": GIT_URL,
@@ -247,19 +248,20 @@ def test_the_advice_after_a_failed_sync_fits_its_cause(stack, api):
     host_key = HOST_KEYS[0].export_public_key().decode()
     ssh = {"url": "ssh://git@git.invalid/fleet", "known_hosts": f"git.invalid {host_key}"}
     stack.sections["flux"] |= ssh | {"required": True, "timeout": "60s"}
-    advice = "read access to ssh://git@git.invalid/fleet", "give them in `known_hosts`"
-    for cause, given in {
-        "ssh: handshake failed: ssh: unable to authenticate": [True, False],
-        "ssh: handshake failed: knownhosts: key mismatch": [False, True],
-        "couldn't find remote ref": [False, False],
-    }.items():
+    remedies = {
+        "ssh: handshake failed: ssh: unable to authenticate": "read access to ssh://git@git.invalid/fleet",
+        "ssh: handshake failed: knownhosts: key mismatch": "give them in `known_hosts`",
+        "BuildFailed: cannot get sops data key": "in `sops_age_key`",
+    }
+    for cause, remedy in remedies.items():
         with answering(api, ("GitOperationFailed", cause)):
-            assert list(map(stack.fails(cause).says, advice)) == given
+            assert list(filter(stack.fails(cause).says, remedies.values())) == [remedy]
 
 
 def test_a9_removing_flux_disarms_it_first_and_keeps_its_workloads(stack, api):
     stack.deploy()
-    assert sync_spec(api, "kustomization").items() >= {"prune": True, "deletionPolicy": "Orphan"}.items()
+    defaults = {"prune": True, "deletionPolicy": "Orphan", "decryption": {"provider": "sops"}}
+    assert sync_spec(api, "kustomization").items() >= defaults.items()
     theirs = {"interval": "1m", "prune": True, "sourceRef": {"kind": "GitRepository", "name": "flux-system"}}
     api.apply(
         manifest(*KUSTOMIZATION, "apps", "default", metadata={"finalizers": ["finalizers.fluxcd.io"]}, spec=theirs),

@@ -195,6 +195,7 @@ def test_status_finds_drift_and_converge_repairs_it(user):
     user.cli("converge", "--auto-approve")
 
     assert "The cluster is healthy." in user.cli("status", "--skip-synth").stdout
+    assert "will be replaced, as requested" in user.cli("converge", "--auto-approve").stdout, "even with no drift"
 
 
 def test_replace_says_what_to_do_about_a_machine_of_ones_own(user):

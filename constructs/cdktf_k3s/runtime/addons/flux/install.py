@@ -56,11 +56,7 @@ def install(document: Mapping[str, Any]) -> None:
         if not spec.required:
             return
     outcome = _await(spec, lambda: sync.outcome(cluster, request))
-    if outcome.met_wrong_host_key:
-        advice = "The Git server showed a host key that is not pinned. If it has new keys, give them in `known_hosts`."
-    elif not outcome.may_lack_access:
-        advice = ""
-    _conclude(cluster, spec, outcome, hidden, advice)
+    _conclude(cluster, spec, outcome, hidden, outcome.advice(about_access=advice))
 
 
 def deploy_key(document: Mapping[str, Any]) -> dict[str, str]:

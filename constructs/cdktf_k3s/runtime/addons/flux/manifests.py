@@ -15,7 +15,7 @@ from cdktf_k3s.runtime.addons.cluster import Object, dig
 from cdktf_k3s.runtime.addons.objects import name_of
 from cdktf_k3s.runtime.errors import DeployError, Refusal
 from cdktf_k3s.runtime.secret_values import project_path
-from cdktf_k3s.spec.flux import DEFAULT_VERSION, NAMESPACE, NOTIFICATION, FluxPatch, FluxSpec
+from cdktf_k3s.spec.flux import DEFAULT_VERSION, KUSTOMIZE, NAMESPACE, NOTIFICATION, FluxPatch, FluxSpec
 
 COMPONENT = "app.kubernetes.io/component"
 _MAX_BYTES = 20_000_000
@@ -67,6 +67,9 @@ def configure(items: list[Object], spec: FluxSpec) -> list[Object]:
         container["args"] = [re.sub(r"\.svc\.cluster\.local\.?(?=/|$)", ".svc", flag) for flag in container["args"]]
         if NOTIFICATION not in spec.components:
             set_flags(container, {"events-addr": None})
+        # From Flux 2.9 on this is the default. Without it, an unknown ${name} silently becomes empty.
+        if re.search(rf"/{KUSTOMIZE}:v1\.[5-8]\.", container["image"]):
+            container["args"].append("--feature-gates=StrictPostBuildSubstitutions=true")
     return items
 
 

@@ -28,11 +28,12 @@ _REQUEST = "reconcile.fluxcd.io/requestedAt"
 _DENIED = (
     "AuthenticationFailed|unable to authenticate|authentication required|authorization failed|repository not found"
 )
-_WRONG_HOST_KEY = "knownhosts:"
 # Failures that no retry cures.
-_FINAL = re.compile(
-    f"{_DENIED}|{_WRONG_HOST_KEY}|BuildFailed|repository is empty|couldn't find remote ref|path not found"
-)
+_FINAL = re.compile(f"{_DENIED}|knownhosts:|BuildFailed|repository is empty|couldn't find remote ref|path not found")
+_REMEDIES = {
+    "knownhosts:": "The Git server's host key is not the pinned one. If it has new keys, give them in `known_hosts`.",
+    "data key": "The repository holds SOPS files. Give the key that opens them in `sops_age_key`.",
+}
 
 
 @dataclass(frozen=True)
@@ -41,13 +42,10 @@ class Outcome:
     succeeded: bool = False
     final: bool = False
 
-    @property
-    def may_lack_access(self) -> bool:
-        return not self.final or bool(re.search(_DENIED, self.message))
-
-    @property
-    def met_wrong_host_key(self) -> bool:
-        return _WRONG_HOST_KEY in self.message
+    def advice(self, about_access: str) -> str:
+        if not self.final or re.search(_DENIED, self.message):
+            return about_access
+        return next((remedy for sign, remedy in _REMEDIES.items() if sign in self.message), "")
 
 
 def objects(spec: FluxSpec, request: str) -> list[Object]:
@@ -61,9 +59,11 @@ def objects(spec: FluxSpec, request: str) -> list[Object]:
         "interval": spec.interval,
         "prune": spec.prune,
         "deletionPolicy": "Orphan",
+        # Also without a key, so that Flux fails on an encrypted Secret. It would otherwise apply the ciphertext.
+        "decryption": {"provider": "sops"},
     }
     if spec.sops_age_key:
-        kustomization["decryption"] = {"provider": "sops", "secretRef": {"name": SOPS_SECRET}}
+        kustomization["decryption"]["secretRef"] = {"name": SOPS_SECRET}
     if plain := {name: value for name, value in spec.substitute.items() if isinstance(value, str)}:
         kustomization["postBuild"] = {"substitute": plain}
     if spec.secrets[VARIABLES_SECRET]:
@@ -134,7 +134,7 @@ def outcome(cluster: Cluster, request: str) -> Outcome:
         if not ready or not answered:
             return Outcome(f"no controller has answered for the {kind}")
         if ready["status"] != "True":
-            cause = f"{ready.get('reason')}: {ready.get('message')}"
+            cause = f"{ready.get('reason')}: {ready.get('message')}".rstrip(":. \n")
             stalled = condition(item, "Stalled").get("status") == "True"
             current = item is repository or _has_tried(item, revision)
             return Outcome(f"the {kind} says {cause}", final=stalled or (current and bool(_FINAL.search(cause))))
