@@ -160,11 +160,11 @@ def test_a7_a_rotated_git_credential_arrives_and_the_sync_is_reported(stack, api
     stack.fails("TOKEN is not set")
     assert api.get("namespace", "flux-system") is None
 
-    stack.env |= {"TOKEN": "wrong", "PIN": 'hunter"2\nhunter3'}
+    stack.env |= {"TOKEN": "wrong.", "PIN": 'hunter"2\nhunter3'}
     stack.sections["flux"]["substitute"] = {"pin": Secret.env("PIN")}
     encoded = [base64.b64encode(text.encode()).decode() for text in (stack.env["PIN"], "me:right")]
     quoted = " ".join([stack.env["PIN"], json.dumps(stack.env["PIN"]), encoded[0]])
-    with answering(api, ("GitOperationFailed", f"unable to clone: authentication required {quoted} wrong")):
+    with answering(api, ("GitOperationFailed", f"unable to clone: authentication required {quoted} wrong.")):
         stack.fails("Flux has not synced: the GitRepository says GitOperationFailed: unable to clone", "required ***")
     stack.env["TOKEN"] = "right"
     with answering(api):

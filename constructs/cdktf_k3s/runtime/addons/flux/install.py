@@ -111,7 +111,8 @@ def _conclude(cluster: Cluster, spec: FluxSpec, outcome: Outcome, hidden: list[s
     if outcome.succeeded:
         report("flux", outcome.message)
         return
-    headline = f"Flux {'has not synced' if spec.url else 'is not ready'}: {mask(outcome.message, hidden)}."
+    cause = mask(outcome.message, hidden).rstrip(":. \n")
+    headline = f"Flux {'has not synced' if spec.url else 'is not ready'}: {cause}."
     details = "" if outcome.final else mask(pods_and_events(cluster, NAMESPACE), hidden)
     message = "\n".join(filter(None, [headline, advice, details]))
     if spec.required:

@@ -134,7 +134,7 @@ def outcome(cluster: Cluster, request: str) -> Outcome:
         if not ready or not answered:
             return Outcome(f"no controller has answered for the {kind}")
         if ready["status"] != "True":
-            cause = f"{ready.get('reason')}: {ready.get('message')}".rstrip(":. \n")
+            cause = f"{ready.get('reason')}: {ready.get('message')}"
             stalled = condition(item, "Stalled").get("status") == "True"
             current = item is repository or _has_tried(item, revision)
             return Outcome(f"the {kind} says {cause}", final=stalled or (current and bool(_FINAL.search(cause))))
