@@ -47,9 +47,9 @@ def operator(log, *, running=True, class_ready="True", generation=2, revision=RE
     )
 
 
-def finish(cluster, monkeypatch):
+def finish(cluster, monkeypatch, timeout="0s"):
     monkeypatch.setattr(tailscale, "Cluster", lambda _: cluster)
-    tailscale.finish({"cluster": {}, "spec": {"required": True, "timeout": "0s"}, "classes": []})
+    tailscale.finish({"cluster": {}, "spec": {"required": True, "timeout": timeout}, "classes": []})
 
 
 @pytest.mark.parametrize("log", [COMPLETE, "2026-03-01T00:00:00.123456789Z the kubelet has dropped the log's start"])
@@ -74,6 +74,18 @@ def test_a6_a_running_operator_is_ready_on_a_positive_sign(log, monkeypatch, cap
 def test_a6_silence_a_crash_or_an_earlier_operators_word_is_not_ready(cluster, advice, monkeypatch):
     with pytest.raises(DeployError, match=advice):
         finish(cluster, monkeypatch)
+
+
+def test_a6_a_slow_operator_is_awaited_for_as_long_as_timeout_says(monkeypatch, capsys):
+    def slow():
+        cluster, logs = operator(""), iter([b"", COMPLETE.encode()])
+        cluster.request = lambda *_, **__: next(logs)
+        return cluster
+
+    with pytest.raises(DeployError, match="did not say so within 0s"):
+        finish(slow(), monkeypatch)
+    finish(slow(), monkeypatch, timeout="60s")
+    assert "the operator is ready" in capsys.readouterr().err
 
 
 def test_a2_an_operator_that_was_ready_is_not_asked_again_until_it_restarts(monkeypatch, capsys):
