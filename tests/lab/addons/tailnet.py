@@ -2,7 +2,6 @@
 
 import base64
 import json
-import select
 import socket
 import subprocess
 import threading
@@ -13,6 +12,7 @@ from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl
 
+from tests.lab.k3s.relay import relay
 from tests.lab.lab import OPERATOR_ADDRESS, Lab
 from tests.lab.paths import LAB_BIN
 
@@ -64,7 +64,8 @@ def serving(lab: Lab, tailnet: Tailnet) -> Iterator[None]:
             if b" /api/" in self.request.recv(16, socket.MSG_PEEK):
                 super().handle()
             else:
-                _relay(self.request)
+                with suppress(OSError), socket.create_connection(_CONTROL) as upstream:
+                    relay(self.request, upstream)
 
         def do_POST(self) -> None:
             body = self.rfile.read(int(self.headers.get("Content-Length", 0))).decode()
@@ -88,10 +89,3 @@ def serving(lab: Lab, tailnet: Tailnet) -> Iterator[None]:
         finally:
             server.shutdown()
             control.kill()
-
-
-def _relay(client: socket.socket) -> None:
-    with suppress(OSError), socket.create_connection(_CONTROL) as control:
-        other = {client: control, control: client}
-        while data := (source := select.select(list(other), [], [])[0][0]).recv(65536):
-            other[source].sendall(data)

@@ -1,7 +1,6 @@
 """An agent's own way to the servers: a TCP proxy on loopback that stays with one server until it fails."""
 
 import json
-import select
 import socket
 import time
 from contextlib import suppress
@@ -12,6 +11,7 @@ from . import lifecycle, log
 from .files import write_json
 from .https import Client, Json, Refused, trusting
 from .options import Options
+from .relay import relay
 
 CHECK_SECONDS = 2
 
@@ -72,15 +72,8 @@ class Balancer:
                     self._fail_over(server)
                     continue
                 with upstream, suppress(OSError):
-                    self._relay(client, upstream, server)
+                    relay(client, upstream, partial(self._is_current, server))
                 return
 
-    def _relay(self, client: socket.socket, upstream: socket.socket, server: str) -> None:
-        other = {client: upstream, upstream: client}
-        for end in other:
-            end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
-        while server == self._current:
-            for end in select.select(other, [], [], 1)[0]:
-                if not (data := end.recv(65536)):
-                    return
-                other[end].sendall(data)
+    def _is_current(self, server: str) -> bool:
+        return server == self._current
