@@ -9,11 +9,17 @@ from typing import Any
 from cdktf_k3s.runtime.addons.cluster import Cluster, Unreachable
 
 
-def repair_token(remembered: Mapping[str, Any], cluster: Cluster | None, intact: Callable[[Cluster], bool]) -> str:
-    """Changes only on drift. A cluster that does not answer has not drifted."""
-    try:
-        if remembered and cluster and not intact(cluster):
-            return uuid.uuid4().hex
-    except Unreachable:
-        pass
-    return str(remembered.get("repair", "none"))
+class Drift:
+    """A cluster that does not answer has not drifted, and is not asked again."""
+
+    def __init__(self, cluster: Cluster | None) -> None:
+        self._cluster = cluster
+
+    def repair_token(self, remembered: Mapping[str, Any], intact: Callable[[Cluster], bool]) -> str:
+        """Changes only on drift."""
+        try:
+            if remembered and self._cluster and not intact(self._cluster):
+                return uuid.uuid4().hex
+        except Unreachable:
+            self._cluster = None
+        return str(remembered.get("repair", "none"))

@@ -8,7 +8,7 @@ from typing import Any
 
 from cdktf_k3s.runtime.addons import own_resources, releases, tailscale_removal
 from cdktf_k3s.runtime.addons.cluster import Cluster, Unreachable
-from cdktf_k3s.runtime.addons.drift import repair_token
+from cdktf_k3s.runtime.addons.drift import Drift
 from cdktf_k3s.runtime.addons.flux import removal as flux_removal
 from cdktf_k3s.runtime.addons.tracking import track
 from cdktf_k3s.runtime.errors import Refusal
@@ -21,8 +21,8 @@ _CLEAN_UP = {"tailscale": tailscale_removal.remove, "flux": flux_removal.remove}
 
 def probe(document: Mapping[str, Any]) -> dict[str, str]:
     remembered, reachable = recall(document["memory"]), document["reachable"] == "true"
-    cluster = Cluster(document["cluster"], patience=5) if reachable else None
-    tracked = [track(tracker, document["salt"], cluster) for tracker in document["declared"]["trackers"]]
+    drift = Drift(Cluster(document["cluster"], patience=5) if reachable else None)
+    tracked = [track(tracker, document["salt"], drift) for tracker in document["declared"]["trackers"]]
     declared: Entries = document["declared"]["entries"]
     wanted = {
         key: {name: value for name, value in entry.items() if name != "tracker"}
@@ -52,7 +52,7 @@ def probe(document: Mapping[str, Any]) -> dict[str, str]:
     return {
         "entries": json.dumps(wanted),
         "removed": json.dumps(removed),
-        "repair": repair_token(remembered, cluster, intact),
+        "repair": drift.repair_token(remembered, intact),
         "notice": "\n".join(filter(None, [*(each.pop("notice") for each in tracked), warning])),
         **{f"{key}_{number}": value for number, each in enumerate(tracked) for key, value in each.items()},
     }

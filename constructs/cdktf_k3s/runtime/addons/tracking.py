@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from cdktf_k3s.runtime.addons.cluster import Cluster
-from cdktf_k3s.runtime.addons.drift import repair_token
+from cdktf_k3s.runtime.addons.drift import Drift
 from cdktf_k3s.runtime.addons.objects import comes_from_git
 from cdktf_k3s.runtime.addons.secrets import contents_of, read_all
 from cdktf_k3s.runtime.secret_values import MissingSecret, digest, read_bytes
@@ -16,7 +16,7 @@ from cdktf_k3s.spec.addons import SecretContents
 from cdktf_k3s.spec.secret import Secret
 
 
-def track(document: Mapping[str, Any], salt: str, cluster: Cluster | None) -> dict[str, str]:
+def track(document: Mapping[str, Any], salt: str, drift: Drift) -> dict[str, str]:
     remembered = recall(document["memory"])
     result = {"skipped": "false", "missing": "false", "notice": ""}
     try:
@@ -41,4 +41,4 @@ def track(document: Mapping[str, Any], salt: str, cluster: Cluster | None) -> di
                 return False
         return all(cluster.get(version, kind, name, namespace) for version, kind, name in document["objects"])
 
-    return {**result, "repair": repair_token(remembered, cluster, intact)}
+    return {**result, "repair": drift.repair_token(remembered, intact)}
