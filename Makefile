@@ -29,7 +29,6 @@ demo: lab ## Deploy a cluster into the lab, with no account; KEEP=1 leaves it up
 # Under CI a lab that cannot run is a failure.
 ifneq ($(LAB_RUNS_HERE)$(filter true,$(CI)),)
 test: lab lint ## Run lint, types and all tests
-	@$(INSTALL) operator
 	scripts/run-tests.sh $(ARGS)
 else
 test: tools lint

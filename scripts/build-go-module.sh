@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: build-go-module.sh MODULE@VERSION OUTPUT
+# Usage: build-go-module.sh MODULE@VERSION OUTPUT [COMPILER-FLAG...]
 # Builds in a scratch module, because `go install` refuses modules with replace directives, such as etcd's.
 set -euo pipefail
 
@@ -9,8 +9,10 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
 
-export CGO_ENABLED=0 GOWORK=off
-if ! { "$go" mod init scratch && "$go" get "$1" && "$go" build -mod=mod -ldflags='-s -w' -o program "${1%@*}"; } >log 2>&1; then
+# The compiler is quicker when it collects less garbage and writes no debug information.
+export CGO_ENABLED=0 GOWORK=off GOGC=400
+flags=(-mod=mod -gcflags="all=-dwarf=false ${*:3}" -ldflags='-s -w')
+if ! { "$go" mod init scratch && "$go" get "$1" && "$go" build "${flags[@]}" -o program "${1%@*}"; } >log 2>&1; then
   tail -n 20 log >&2
   exit 1
 fi

@@ -8,12 +8,16 @@ none=5
 status=$none
 note() { (($1 == none || (status != 0 && status != none))) || status=$1; }
 
+log=$(mktemp)
+trap 'rm -f "$log"; wait' EXIT
+
+# The operator's tests come late. They wait for this build, and repeat it to show why if it failed.
+nice -n 19 scripts/build-operator.sh >/dev/null 2>&1 &
+
 $pytest -m "not lab" --ignore tests/integration "$@"
 note $?
 ((status == 0 || status == none)) || exit $status
 
-log=$(mktemp)
-trap 'rm -f "$log"' EXIT
 nice -n 19 $pytest -m "not lab" tests/integration -p no:cacheprovider "$@" >"$log" 2>&1 &
 $pytest -m lab "$@"
 note $?

@@ -93,10 +93,11 @@ $(DONE)/etcd-$(ETCD_VERSION): | .tools/go/bin/go
 	scripts/build-go-module.sh go.etcd.io/etcd/etcdutl/v3@v$(ETCD_VERSION) .tools/lab/bin/etcdutl
 	$(finish)
 
+# Without inlining (-l): these take long to compile and do little work.
 $(DONE)/tailscale-$(TAILSCALE_VERSION): | .tools/go/bin/go
 	echo "Building Tailscale's operator"
 	for program in k8s-operator testcontrol; do \
-		scripts/build-go-module.sh tailscale.com/cmd/$$program@v$(TAILSCALE_VERSION) .tools/lab/bin/$$program || exit; \
+		scripts/build-go-module.sh tailscale.com/cmd/$$program@v$(TAILSCALE_VERSION) .tools/lab/bin/$$program -l || exit; \
 	done
 	$(finish)
 

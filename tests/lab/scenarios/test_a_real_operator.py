@@ -1,22 +1,24 @@
 """Tailscale's real operator, in a namespace of the user's choice, on a stand-in tailnet. The tests run in order."""
 
+import subprocess
+
 import pytest
 
 from tests.lab import addons
 from tests.lab.addons import images
 from tests.lab.addons.tailnet import URL, Tailnet, serving
-from tests.lab.paths import LAB_BIN
 from tests.lab.scenarios.own_cluster import OwnCluster
 from tests.lab.wait import wait_until
-from tests.tools import IN_CI
-
-pytestmark = pytest.mark.skipif(
-    not (LAB_BIN / "k8s-operator").exists() and not IN_CI, reason="Tailscale's operator is built by `make test`"
-)
+from tests.tools import REPOSITORY
 
 SECRET = "TAILSCALE_OAUTH_CLIENT_SECRET"
 READY = "[tailscale] the operator is ready"
 HERE = "--namespace=mesh"
+
+
+@pytest.fixture(scope="module", autouse=True)
+def operator_is_built():
+    subprocess.run([REPOSITORY / "scripts/build-operator.sh"], check=True)
 
 
 @pytest.fixture(scope="module")
