@@ -114,6 +114,10 @@ class Lab:
         in_parallel(Host.power_on, made)
         return made
 
+    def expire_arp_cache(self) -> None:
+        """The operator then hears "no route" from a dead host in 3 s, and does not wait for a timeout."""
+        self.operator.ip("neigh flush all")
+
     def journals(self, lines: int = 60) -> str:
         """What k3s last said on each running host."""
         running = [host for host in list(self.hosts.values()) if host.running]

@@ -141,8 +141,13 @@ class Project:
             return self._job(["cdktf", *cdktf, "--skip-provider-lock", "--no-color"], log, CONTINUOUS_INTEGRATION="1")
         if (job := self._synth(log)).wait(check=False).returncode:
             return job
-        if (job := self._terraform(["init"], log)).wait(check=False).returncode:
-            return job
+        # `init` hashes every provider, which adds up to minutes over the whole suite.
+        needs = json.dumps([self.engine, json.loads((self.stack_dir / "cdk.tf.json").read_text())["terraform"]])
+        initialized_for = self.stack_dir / ".terraform/initialized-for"
+        if not initialized_for.exists() or initialized_for.read_text() != needs:
+            if (job := self._terraform(["init"], log)).wait(check=False).returncode:
+                return job
+            initialized_for.write_text(needs)
         return self._terraform(terraform, log)
 
     def _synth(self, log: Path) -> Job:

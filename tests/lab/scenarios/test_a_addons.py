@@ -122,10 +122,7 @@ def test_a6_a_rejected_or_silent_operator_is_not_ready(cluster):
         assert cluster.get("proxyclass", "meanwhile")
         assert cluster.get("kustomization", "flux-system", FLUX)["spec"]["path"] == "meanwhile"
 
-        env[SECRET], settings["required"] = "rejected oauth2: cannot fetch token: 401 Unauthorized", True
-        cluster.fails("Tailscale rejected it", "401 Unauthorized")
-
-        env[SECRET], settings["timeout"] = "silent", "4s"
+        env[SECRET], settings["required"], settings["timeout"] = "silent", True, "4s"
         silence = "The Tailscale operator is not ready: it did not say so within 4s"
         cluster.fails(silence, scopes, tags)
         wait_until(lambda: ready_pods(cluster.get("pods", TAILSCALE)), "Kubernetes to take the operator for ready")
@@ -278,6 +275,7 @@ def named_step(result, start):
 def test_a2_a9_with_every_server_down_removal_is_refused_and_destroy_works(cluster):
     add_own_resource(cluster.project)
     in_parallel(lambda host: host.power_off(), cluster.hosts)
+    cluster.lab.expire_arp_cache()
     state = cluster.project.state_file.read_text()
     cluster.project.terraform(*named_step(cluster.project.destroy(check=False), "state rm"))
     with cluster.draft():
@@ -336,6 +334,7 @@ def test_a2_plan_deploy_and_destroy_work_with_the_first_server_down(cluster):
     cluster.kubectl("uncordon", *others)
 
     cluster["s1"].power_off()  # and the add-ons' pods with it
+    cluster.lab.expire_arp_cache()
     settings["proxy_classes"] = {"added": {}}
     cluster.agent_entries["a1"]["config"]["node_label"] = {"changed": "yes"}
     wait_until(

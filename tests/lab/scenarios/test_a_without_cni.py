@@ -74,6 +74,7 @@ def test_a10_nothing_of_flux_listens_beyond_loopback_and_the_node_address(cluste
 
 def test_a10_flux_outlives_the_leaders_server_and_follows_its_replacement(cluster):
     cluster["s1"].power_off()
+    cluster.lab.expire_arp_cache()
     elect(cluster, "s3")
     assert_artifacts_come_from(cluster, "s3", "s2", "s3")
     events = flag(cluster, "kustomize-controller", "events-addr")

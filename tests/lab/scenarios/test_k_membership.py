@@ -83,6 +83,7 @@ def test_k6_one_server_grows_to_three_and_five(cluster):
 
 def test_k6_k7_five_servers_shrink_to_three_though_one_is_dead(cluster):
     cluster["s5"].remove()
+    cluster.lab.expire_arp_cache()
     cluster.set_servers("s1", "s2", "s3")
     result = cluster.deploy()
     assert [name for name, _ in membership_changes(result)] == ["cluster", "server-s5", "server-s4"]
@@ -136,6 +137,7 @@ def test_k9_a_drain_that_a_budget_blocks_fails_and_names_the_pod(cluster):
 def test_k8_k9_agents_leave_alive_or_dead_and_other_peoples_nodes_stay(cluster):
     cluster.apply({"apiVersion": "v1", "kind": "Node", "metadata": {"name": "not-ours"}})
     cluster["a2"].remove()
+    cluster.lab.expire_arp_cache()
     wait_until(lambda: "agent-work-a2" not in cluster.ready_nodes(), "a2 to turn NotReady", 60)
     cluster.k3s["drain_options"]["deletion_fallback"] = True
     cluster.set_agents("a3")
@@ -163,6 +165,7 @@ def test_k14_a_backup_restores_the_cluster_onto_new_machines(cluster):
     assert running.returncode and running.says("--over-running")
 
     cluster["n3"].remove()
+    cluster.lab.expire_arp_cache()
     cluster.set_servers("r1", "r2", "r3")
     cluster.refuses("there was a cluster", "cdktf-k3s restore")
     cluster.project.cli("restore", backup, "--auto-approve")
