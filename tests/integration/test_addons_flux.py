@@ -1,8 +1,9 @@
 """FluxBootstrap through real Terraform, with Flux's real manifests on a real API server. No controller runs."""
 
-import asyncio
 import base64
 import json
+import select
+import socket
 import threading
 from contextlib import contextmanager
 
@@ -13,6 +14,7 @@ from cdktf_k3s import Secret
 from cdktf_k3s.runtime.addons.cluster import Cluster, manifest
 from cdktf_k3s.spec.flux import COMPONENTS, KUSTOMIZATION, REPOSITORY
 from tests.integration.addon_stack import AddonStack, is_going, secret_data, uid
+from tests.integration.ssh_server import ssh_server
 from tests.lab.addons import GIT_URL, flux_manifests
 
 HERE = "--namespace=flux-system"
@@ -25,22 +27,11 @@ def stack(tmp_path, empty_api, addon_sections):
     return AddonStack(tmp_path, empty_api, flux=addon_sections["flux"])
 
 
-@contextmanager
-def ssh_server():
-    async def listen():
-        return await asyncssh.listen("127.0.0.1", 0, server_host_keys=HOST_KEYS)
-
-    loop = asyncio.new_event_loop()
-    server = loop.run_until_complete(listen())
-    thread = threading.Thread(target=loop.run_forever)
-    thread.start()
-    try:
-        yield server.get_port()
-    finally:
-        loop.call_soon_threadsafe(loop.stop)
-        thread.join()
-        server.close()
-        loop.close()
+@pytest.fixture
+def git_host():
+    """Accepts nothing, so any attempt to connect stays in its queue."""
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        yield listener
 
 
 @contextmanager
@@ -202,7 +193,7 @@ def test_a7_a_rotated_git_credential_arrives_and_the_sync_is_reported(stack, api
 
 def test_a_deploy_key_is_made_once_and_host_keys_are_pinned(stack, api):
     settings = stack.sections["flux"]
-    with ssh_server() as port:
+    with ssh_server(HOST_KEYS) as port:
         settings["url"] = f"ssh://git@127.0.0.1:{port}/me/fleet"
         made = stack.deploy()
     secret = secret_data(api, "flux-system", "flux-system")
@@ -258,7 +249,8 @@ def test_the_advice_after_a_failed_sync_fits_its_cause(stack, api):
             assert list(filter(stack.fails(cause).says, remedies.values())) == [remedy]
 
 
-def test_a9_removing_flux_disarms_it_first_and_keeps_its_workloads(stack, api):
+def test_a9_removing_flux_disarms_it_first_and_keeps_its_workloads(stack, api, git_host):
+    stack.sections["flux"]["url"] = f"https://127.0.0.1:{git_host.getsockname()[1]}/fleet"
     stack.deploy()
     defaults = {"prune": True, "deletionPolicy": "Orphan", "decryption": {"provider": "sops"}}
     assert sync_spec(api, "kustomization").items() >= defaults.items()
@@ -280,3 +272,4 @@ def test_a9_removing_flux_disarms_it_first_and_keeps_its_workloads(stack, api):
     assert history.index("/registry/clusterrolebindings/cluster-reconciler-flux-system") < first_touch
     assert history.index("/registry/deployments/flux-system/kustomize-controller") < first_touch
     stack.assert_plans_nothing()
+    assert not select.select([git_host], [], [], 0)[0], "something dialled the Git host"
